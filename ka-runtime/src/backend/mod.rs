@@ -1,0 +1,56 @@
+//! What a device must do, and what is then done for it.
+
+mod raw;
+
+pub use raw::{Description, DeviceKind, Grid, KernelInfo, Limits, Memory, Program, RawFault};
+
+use crate::Result;
+use crate::ir;
+
+/// A device that runs kernels.
+///
+/// A backend writes the required methods, which know nothing of index spaces. Any thread may call them, and
+/// several at once. Reads, writes and starts take effect in the order of the calls. The runtime passes a backend
+/// only memories and programs of its own making, and may drop them while work that uses them is still queued.
+pub trait Backend: Send + Sync + 'static {
+    /// The device's name and limits, which never change.
+    fn description(&self) -> &Description;
+
+    /// Allocates memory filled with zeros. `bytes` may be zero.
+    fn allocate(&self, bytes: usize) -> Result<Box<Memory>>;
+
+    /// Copies bytes from the host to any byte offset. The source is free again on return.
+    ///
+    /// # Safety
+    /// The range lies in the memory, and no other thread uses that range during the call.
+    unsafe fn write(&self, memory: &Memory, offset: usize, bytes: &[u8]) -> Result<()>;
+
+    /// Waits for earlier work, and copies bytes to the host from any byte offset.
+    ///
+    /// # Safety
+    /// The range lies in the memory, and no other thread writes that range during the call.
+    unsafe fn read(&self, memory: &Memory, offset: usize, bytes: &mut [u8]) -> Result<()>;
+
+    /// Compiles a verified kernel whose indices are already mapped.
+    fn compile(&self, kernel: &ir::Kernel) -> Result<Box<dyn Program>>;
+
+    /// Runs the program's body once for each item of the grid, or queues that. An `Err` means that nothing started.
+    ///
+    /// `params` holds the words that [`ir::Op::Param`] reads, and `buffers` a memory for each of
+    /// [`ir::Kernel::buffers`]. Unless the backend [queues](Limits::queued), it returns one of the faults, if
+    /// there were any; the other items still run.
+    ///
+    /// # Safety
+    /// The grid is within the limits and not empty, every access that an item reaches is in bounds, and no other
+    /// thread writes what the launch uses or uses what it writes during the call.
+    unsafe fn start(
+        &self,
+        program: &dyn Program,
+        grid: &Grid,
+        params: &[u64],
+        buffers: &[&Memory],
+    ) -> Result<Option<RawFault>>;
+
+    /// Waits until all queued work has ended.
+    fn wait(&self) -> Result<()>;
+}

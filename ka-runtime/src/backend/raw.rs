@@ -1,0 +1,115 @@
+//! The types that a backend's required methods take and give.
+
+use std::any::Any;
+
+use crate::Result;
+use crate::ir::CheckId;
+
+/// An allocation on a device. Its backend downcasts it, and dropping it frees it.
+pub type Memory = dyn Any + Send + Sync;
+
+/// A compiled kernel. Its backend downcasts it.
+pub trait Program: Any + Send + Sync {
+    /// The resources that it needs.
+    fn info(&self) -> KernelInfo;
+
+    /// The code that the device runs, as text.
+    fn code(&self) -> String;
+
+    /// How many groups of this size one compute unit runs at once; `None` if the device cannot tell.
+    fn resident_groups(&self, group_size: usize) -> Result<Option<usize>>;
+
+    /// The group size that keeps the device busiest, and the fewest such groups that fill it.
+    fn suggested_groups(&self) -> Result<(usize, usize)>;
+}
+
+/// What a compiled kernel needs. A figure is `None` where the device has no such thing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KernelInfo {
+    /// Registers for each item.
+    pub registers: Option<usize>,
+    /// Bytes of shared memory for each group.
+    pub shared_bytes: Option<usize>,
+    /// Bytes for each item that did not fit in registers.
+    pub spilled_bytes: Option<usize>,
+    /// The most items that a group of this code can have.
+    pub max_group_size: usize,
+}
+
+/// What a device is.
+#[derive(Clone, Debug)]
+pub struct Description {
+    /// The name that selects it, such as `cpu:native` or `cuda:0`.
+    pub name: String,
+    /// The hardware and the software that drives it, for people.
+    pub summary: String,
+    /// What runs the kernels.
+    pub kind: DeviceKind,
+    /// What it can do.
+    pub limits: Limits,
+}
+
+/// What runs a device's kernels, from the least to the most preferred.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DeviceKind {
+    /// A GPU interface that runs on the CPU.
+    Software,
+    /// The host's processor.
+    Cpu,
+    /// A GPU that shares the host's memory.
+    IntegratedGpu,
+    /// A GPU with its own memory.
+    DiscreteGpu,
+}
+
+/// What a device can do, and how it wants its kernels. Arrays of three hold x, the fastest axis, first.
+#[derive(Clone, Debug)]
+pub struct Limits {
+    /// The most items in a group.
+    pub max_group_size: usize,
+    /// The most items on each axis of a group.
+    pub max_group_shape: [u32; 3],
+    /// The most groups on each axis of a raw grid.
+    pub max_groups: [u32; 3],
+    /// How many items one compute unit holds at once, if the device can tell.
+    pub resident_items: Option<usize>,
+    /// Whether kernels can use `f64`.
+    pub f64: bool,
+    /// Whether kernels can use 64-bit integers that no proof has narrowed.
+    pub i64: bool,
+    /// Whether launches may end after `start` returns. Kernels then record their faults in a buffer.
+    pub queued: bool,
+    /// Whether every kernel must be compiled for one group shape.
+    pub compiles_group_shape: bool,
+    /// Whether the device runs a grid row by row, with neighbours on x in the lanes of a vector.
+    ///
+    /// It then runs exactly [`Grid::items`], and gets index lists as rows of neighbours: such a body starts by
+    /// leaving when `Id(0)` reaches a length that is the same for the whole row.
+    /// Other devices round the grid up to whole groups, and their kernels turn the spare items away.
+    pub runs_rows: bool,
+}
+
+/// A box of items, x first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grid {
+    /// The items on each axis, from 1 to 2^30.
+    pub items: [u32; 3],
+    /// The group shape.
+    pub group: [u32; 3],
+}
+
+impl Grid {
+    /// The groups on each axis that cover the items.
+    pub fn groups(&self) -> [u32; 3] {
+        std::array::from_fn(|axis| self.items[axis].div_ceil(self.group[axis]))
+    }
+}
+
+/// A failed check, as a device reports it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RawFault {
+    /// Which check failed.
+    pub check: CheckId,
+    /// The check's details in the item that failed.
+    pub details: Vec<i64>,
+}

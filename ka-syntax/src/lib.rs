@@ -1,0 +1,1 @@
+//! The syntax tree that ka's macros hand to its runtime.

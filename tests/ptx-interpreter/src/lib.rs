@@ -1,0 +1,1 @@
+//! A stand-in for the CUDA driver that interprets PTX, for tests.
