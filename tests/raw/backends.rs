@@ -1,0 +1,19 @@
+//! The backends under test.
+
+use ka_runtime::backend::Backend;
+use ka_runtime::{Result, bail};
+
+pub const NAMES: [&str; 4] = ["cpu:closures", "cpu:native", "cuda", "wgpu"];
+
+pub fn open(name: &str) -> Result<Box<dyn Backend>> {
+    match name {
+        // The host's processor.
+
+        // NVIDIA's driver, or the PTX interpreter in its place.
+
+        // Vulkan, Metal or Direct3D.
+
+        // All others.
+        _ => bail!(NoDevice, "its cargo feature is off"),
+    }
+}
