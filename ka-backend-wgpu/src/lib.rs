@@ -1,1 +1,17 @@
-//! The wgpu backend of kernel-abstractions.
+//! The wgpu backend of `kernel-abstractions`: kernels on Vulkan, Metal and Direct3D 12.
+//!
+//! A kernel's IR becomes a naga module, which wgpu translates for the driver and [`wgsl`] shows as text. Launches
+//! are gathered into batches, which reach the device when they are full or a result is wanted.
+
+mod adapter;
+mod backend;
+mod context;
+mod memory;
+mod probe;
+mod program;
+mod queue;
+mod shader;
+mod transfer;
+
+pub use backend::WgpuBackend;
+pub use shader::{WideTypes, wgsl};

@@ -12,6 +12,8 @@ pub fn open(name: &str) -> Result<Box<dyn Backend>> {
         // NVIDIA's driver, or the PTX interpreter in its place.
 
         // Vulkan, Metal or Direct3D.
+        #[cfg(feature = "wgpu")]
+        "wgpu" => Ok(Box::new(ka_backend_wgpu::WgpuBackend::new(0)?)),
 
         // All others.
         _ => bail!(NoDevice, "its cargo feature is off"),

@@ -1,0 +1,89 @@
+//! Finds the machine's adapters and describes them.
+
+use std::cmp::Reverse;
+use std::sync::{LazyLock, OnceLock};
+
+use ka_runtime::backend::{Description, DeviceKind, Limits};
+
+use crate::context::Context;
+
+/// An adapter of this machine.
+pub(crate) struct Adapter {
+    pub handle: wgpu::Adapter,
+    pub info: wgpu::AdapterInfo,
+    /// Whether its loops run to their end, once that has been tried.
+    pub finishes_loops: OnceLock<bool>,
+}
+
+/// Every adapter that can run kernels, best first.
+pub(crate) fn all() -> &'static [Adapter] {
+    static ADAPTERS: LazyLock<Vec<Adapter>> = LazyLock::new(enumerate);
+    &ADAPTERS
+}
+
+fn enumerate() -> Vec<Adapter> {
+    // On a platform with none of the interfaces, `Instance::new` panics.
+    if wgpu::Instance::enabled_backend_features().is_empty() {
+        return Vec::new();
+    }
+    // Unlike wgpu's default, these flags leave the driver's slow validation off in debug builds too.
+    let flags = wgpu::InstanceFlags::empty();
+    let descriptor = wgpu::InstanceDescriptor { flags, ..wgpu::InstanceDescriptor::new_without_display_handle() };
+    let instance = wgpu::Instance::new(descriptor.with_env());
+    let mut found: Vec<_> = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()))
+        .into_iter()
+        .filter(|handle| handle.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS))
+        .map(|handle| Adapter { info: handle.get_info(), handle, finishes_loops: OnceLock::new() })
+        .collect();
+    // Vulkan goes first because it alone has f64.
+    found.sort_by_key(|adapter| (Reverse(adapter.kind()), adapter.info.backend != wgpu::Backend::Vulkan));
+
+    let mut adapters: Vec<Adapter> = Vec::new();
+    for adapter in found {
+        if !adapters.iter().any(|known| known.is_other_interface_to(&adapter)) {
+            adapters.push(adapter);
+        }
+    }
+    adapters
+}
+
+impl Adapter {
+    pub fn kind(&self) -> DeviceKind {
+        match self.info.device_type {
+            wgpu::DeviceType::DiscreteGpu => DeviceKind::DiscreteGpu,
+            wgpu::DeviceType::Cpu => DeviceKind::Software,
+            _ => DeviceKind::IntegratedGpu,
+        }
+    }
+
+    /// Whether the two are one model of GPU, as Vulkan and Direct3D each list it.
+    fn is_other_interface_to(&self, other: &Self) -> bool {
+        let (this, other) = (&self.info, &other.info);
+        this.backend != other.backend && (this.vendor, this.device) == (other.vendor, other.device)
+    }
+
+    pub fn summary(&self) -> String {
+        let wgpu::AdapterInfo { name, backend, driver, driver_info, .. } = &self.info;
+        format!("{name} through {backend:?} {driver} {driver_info}").trim_end().to_owned()
+    }
+
+    pub fn describe(&self, ordinal: usize, context: &Context) -> Description {
+        let device = &context.limits;
+        let limits = Limits {
+            max_group_size: device.max_compute_invocations_per_workgroup as usize,
+            max_group_shape: [
+                device.max_compute_workgroup_size_x,
+                device.max_compute_workgroup_size_y,
+                device.max_compute_workgroup_size_z,
+            ],
+            max_groups: [device.max_compute_workgroups_per_dimension; 3],
+            resident_items: None,
+            f64: context.wide.f64,
+            i64: context.wide.i64,
+            queued: true,
+            compiles_group_shape: true,
+            runs_rows: false,
+        };
+        Description { name: format!("wgpu:{ordinal}"), summary: self.summary(), kind: self.kind(), limits }
+    }
+}

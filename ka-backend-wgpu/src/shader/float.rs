@@ -1,0 +1,119 @@
+//! Keeps float arithmetic as it is written.
+//!
+//! WGSL lets a driver reassociate and fuse, and assume that there is no NaN or infinity. Drivers do: they fold
+//! `(x + y) - y` to `x` and `x != x` to false. So NaN is found by its bits, and an operand that a driver could
+//! merge into its operation is hidden behind an exclusive or with a zero that is known only at launch.
+
+use ka_runtime::ir::{self, BinaryOp, CompareOp, Op, StmtKind, Type};
+use naga::BinaryOperator::{self, And, ExclusiveOr, Greater, InclusiveOr};
+use naga::{Expression, Scalar, UnaryOperator};
+
+use super::code::{Code, Expr, scalar};
+use super::integer::{comparison, signed_scalar};
+
+/// For each value, whether it is a float to hide from the driver's compiler.
+pub(super) fn values_to_hide(kernel: &ir::Kernel) -> Vec<bool> {
+    let mut hidden = vec![false; kernel.values.len()];
+    ir::walk(&kernel.body, &mut |stmt| {
+        let user = if let StmtKind::Let(value) = stmt.kind { Some(kernel.op(value)) } else { None };
+        kernel.for_each_operand(stmt, |operand| {
+            let is_mergeable = match (kernel.op(operand), user) {
+                // Constants in polynomials and comparisons are best left as immediates.
+                (Op::Const(_), Some(Op::Fma(..) | Op::Compare(..))) => false,
+                (Op::Const(_), _) => !matches!(stmt.kind, StmtKind::Store(..)),
+                (Op::Param(_) | Op::Lookup(..), _) => false,
+                (Op::Load(address), _) if !kernel.buffers[address.buffer.index()].writable => false,
+                (_, Some(Op::Binary(BinaryOp::Add | BinaryOp::Sub, ..))) => true,
+                // A round trip through another type must still round.
+                (Op::Convert(..), Some(Op::Convert(..))) => true,
+                _ => false,
+            };
+            hidden[operand.index()] |= is_mergeable && kernel.ty(operand).is_float();
+        });
+    });
+    hidden
+}
+
+/// Whether a literal can stand for a float. There is none for NaN or infinity, and compilers may drop the sign of
+/// a zero or flush a subnormal.
+pub(super) fn has_literal(ty: Type, bits: u64) -> bool {
+    bits == 0
+        || if ty == Type::F32 { f32::from_bits(bits as u32).is_normal() } else { f64::from_bits(bits).is_normal() }
+}
+
+impl Code {
+    /// The same float, as one that the compiler knows nothing about.
+    pub fn hide(&mut self, ty: Type, a: Expr, zero: Expr) -> Expr {
+        if ty == Type::F64 && !self.wide.i64 {
+            let [low, high] = self.split(ty, a);
+            let low = self.binary(ExclusiveOr, low, zero);
+            return self.join(ty, [low, high]);
+        }
+        let (bits_ty, zero) =
+            if ty == Type::F32 { (Scalar::U32, zero) } else { (Scalar::U64, self.convert(zero, Scalar::U64)) };
+        let bits = self.bitcast(a, bits_ty);
+        let bits = self.binary(ExclusiveOr, bits, zero);
+        self.bitcast(bits, scalar(ty))
+    }
+
+    /// A float with any bits, as one that the compiler knows nothing about.
+    pub fn hidden_constant(&mut self, ty: Type, bits: u64, zero: Expr) -> Expr {
+        let low = self.binary_with(ExclusiveOr, zero, bits as u32);
+        if ty == Type::F32 {
+            return self.bitcast(low, Scalar::F32);
+        }
+        let high = self.binary_with(ExclusiveOr, zero, (bits >> 32) as u32);
+        self.join(ty, [low, high])
+    }
+
+    /// Whether a float is NaN; `None` for a literal, which never is.
+    fn is_nan(&mut self, ty: Type, a: Expr) -> Option<Expr> {
+        if matches!(self.function.expressions[a], Expression::Literal(_)) {
+            return None;
+        }
+        let infinity = ty.float_bits(f64::INFINITY);
+        let (integer, bits, infinity) = match ty {
+            Type::F32 => (Type::I32, self.bitcast(a, Scalar::U32), infinity),
+            _ if self.wide.i64 => (Type::I64, self.bitcast(a, Scalar::U64), infinity),
+            _ => {
+                // All that matters of the low word is whether it is zero.
+                let ([low, high], one) = (self.split(ty, a), self.word(1));
+                let any_low = self.math(naga::MathFunction::Min, &[low, one]);
+                (Type::I32, self.binary(InclusiveOr, high, any_low), infinity >> 32)
+            }
+        };
+        let [all_but_sign, infinity] = [integer.mask() >> 1, infinity].map(|bits| self.constant(integer, bits));
+        let magnitude = self.binary(And, bits, all_but_sign);
+        Some(self.binary(Greater, magnitude, infinity))
+    }
+
+    pub fn compare_floats(&mut self, op: CompareOp, ty: Type, operands: [Expr; 2]) -> Expr {
+        let mut result = self.binary(comparison(op), operands[0], operands[1]);
+        for operand in operands {
+            let Some(is_nan) = self.is_nan(ty, operand) else { continue };
+            result = if op == CompareOp::Ne {
+                self.binary(InclusiveOr, result, is_nan)
+            } else {
+                let is_number = self.unary(UnaryOperator::LogicalNot, is_nan);
+                self.binary(And, result, is_number)
+            };
+        }
+        result
+    }
+
+    /// Converts as Rust does. WGSL saturates too, but at the greatest integer that the float type holds exactly.
+    pub fn float_to_integer(&mut self, from: Type, to: Type, signed: bool, a: Expr) -> Expr {
+        let clamped = if signed {
+            let converted = self.convert(a, signed_scalar(to));
+            self.bitcast(converted, scalar(to))
+        } else {
+            self.convert(a, scalar(to))
+        };
+        let greatest = to.mask() >> u32::from(signed);
+        let limit = self.constant(from, from.float_bits((u128::from(greatest) + 1) as f64));
+        let (greatest, zero) = (self.constant(to, greatest), self.constant(to, 0));
+        let is_too_great = self.binary(BinaryOperator::GreaterEqual, a, limit);
+        let saturated = self.select(is_too_great, greatest, clamped);
+        self.is_nan(from, a).map_or(saturated, |is_nan| self.select(is_nan, zero, saturated))
+    }
+}
