@@ -10,6 +10,8 @@ pub fn open(name: &str) -> Result<Box<dyn Backend>> {
         // The host's processor.
 
         // NVIDIA's driver, or the PTX interpreter in its place.
+        #[cfg(feature = "cuda")]
+        "cuda" => Ok(Box::new(ka_backend_cuda::CudaBackend::new(0)?)),
 
         // Vulkan, Metal or Direct3D.
         #[cfg(feature = "wgpu")]

@@ -1,0 +1,104 @@
+//! A kernel that the driver has compiled.
+
+use std::ffi::{CString, c_int};
+use std::ptr::{null_mut, without_provenance_mut};
+use std::sync::Arc;
+
+use cudarc::driver::sys::{self, CUfunction, CUfunction_attribute, CUjit_option, CUmodule};
+use ka_runtime::backend::Grid;
+use ka_runtime::{Error, ErrorKind, Result};
+
+use super::{Context, check, output, text};
+
+const LOG_BYTES: usize = 16 << 10;
+
+/// A loaded module and its one entry.
+pub struct Function {
+    context: Arc<Context>,
+    module: CUmodule,
+    handle: CUfunction,
+    entry: String,
+}
+
+// SAFETY: the driver takes its handles from any thread, and from several at once.
+unsafe impl Send for Function {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Function {}
+
+impl Function {
+    pub fn compile(context: &Arc<Context>, ptx: &str, entry: &str) -> Result<Self> {
+        let [source, name] = [ptx, entry].map(|text| CString::new(text).expect("names are escaped in PTX"));
+        let mut log = vec![0_u8; LOG_BYTES];
+        let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        // A number is passed in the place of a pointer, not behind one.
+        let mut values = [log.as_mut_ptr().cast(), without_provenance_mut(LOG_BYTES)];
+        context.enter()?;
+        // SAFETY: the context is current, the text ends in a zero, and the log has the size given.
+        let loaded = output(format_args!("compile {entry}"), |module| unsafe {
+            let count = options.len() as u32;
+            sys::cuModuleLoadDataEx(module, source.as_ptr().cast(), count, options.as_mut_ptr(), values.as_mut_ptr())
+        });
+        let module = loaded.map_err(|error| match text(&log) {
+            log if log.is_empty() => error,
+            log => Error::new(ErrorKind::Compile, format!("{error}\n{log}")),
+        })?;
+        let mut function = Self { context: Arc::clone(context), module, handle: null_mut(), entry: entry.to_owned() };
+        // SAFETY: the module is loaded, and the name ends in a zero.
+        let find = |handle: &mut CUfunction| unsafe { sys::cuModuleGetFunction(handle, module, name.as_ptr()) };
+        function.handle = output(format_args!("load {entry}"), find)?;
+        Ok(function)
+    }
+
+    pub fn attribute(&self, attribute: CUfunction_attribute) -> Result<usize> {
+        self.context.enter()?;
+        // SAFETY: the function is loaded, and the pointer is to an integer.
+        let ask = |value: &mut c_int| unsafe { sys::cuFuncGetAttribute(value, attribute, self.handle) };
+        Ok(output(format_args!("give {attribute:?}"), ask)? as usize)
+    }
+
+    /// How many groups of a size that can be launched one multiprocessor holds.
+    pub fn resident_groups(&self, group_size: usize) -> Result<usize> {
+        self.context.enter()?;
+        // SAFETY: the function is loaded, and the pointer is to an integer.
+        let groups = output("work out the occupancy", |groups| unsafe {
+            sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(groups, self.handle, group_size as c_int, 0)
+        })?;
+        Ok(groups as usize)
+    }
+
+    /// The group size with the best occupancy, and the fewest such groups that reach it on the whole device.
+    pub fn suggested_groups(&self) -> Result<(usize, usize)> {
+        self.context.enter()?;
+        // SAFETY: the function is loaded, and the pointers are to integers.
+        let (size, groups) = output("suggest a group size", |(size, groups): &mut (c_int, c_int)| unsafe {
+            sys::cuOccupancyMaxPotentialBlockSize(groups, size, self.handle, None, 0, 0)
+        })?;
+        Ok((size as usize, groups as usize))
+    }
+
+    /// Queues a launch. The driver copies the parameter before this returns.
+    ///
+    /// # Safety
+    /// `params` is at least as long as the entry's one parameter, and with it the kernel accesses only allocations of
+    /// this context.
+    pub unsafe fn launch(&self, grid: &Grid, params: &mut [u8]) -> Result<()> {
+        let stream = self.context.enter()?;
+        let ([groups_x, groups_y, groups_z], [x, y, z]) = (grid.groups(), grid.group);
+        let mut pointers = [params.as_mut_ptr().cast()];
+        let (pointers, extra) = (pointers.as_mut_ptr(), null_mut());
+        // SAFETY: the function is loaded in the current context, and the caller vouches for the rest.
+        let status = unsafe {
+            sys::cuLaunchKernel(self.handle, groups_x, groups_y, groups_z, x, y, z, 0, stream, pointers, extra)
+        };
+        check(format_args!("launch {} in groups of {:?}", self.entry, grid.group), status)
+    }
+}
+
+impl Drop for Function {
+    fn drop(&mut self) {
+        // These calls fail only in a broken context, and then its next user gets the error.
+        let _ = self.context.wait();
+        // SAFETY: the launches of the function have ended, and nothing can queue more.
+        unsafe { sys::cuModuleUnload(self.module) };
+    }
+}

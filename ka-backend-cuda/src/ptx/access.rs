@@ -1,0 +1,193 @@
+//! Loads and stores, and their addresses.
+
+use std::fmt::{self, Display, Formatter};
+
+use ka_runtime::ir::{Address, BufferId, Conversion, Op, SlotId, Stored, TableId, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::operand::{Operand, unsigned};
+use super::{ParamSource, Writer, emit};
+
+/// Something with elements in memory.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Array {
+    Buffer(BufferId),
+    Slot(SlotId),
+    Table(TableId),
+}
+
+/// An array's element at an index, or with no index its first.
+type Element = (Array, Option<Value>);
+
+/// The registers that hold elements' addresses at this point of the code, so that neighbouring accesses share one.
+#[derive(Default)]
+pub struct Addresses {
+    registers: FxHashMap<Element, Operand>,
+    /// The keys of `registers`, oldest first.
+    history: Vec<Element>,
+}
+
+impl Addresses {
+    pub fn mark(&self) -> usize {
+        self.history.len()
+    }
+
+    /// Forgets the addresses computed in a block that has ended, which control may have gone round.
+    pub fn forget_since(&mut self, mark: usize) {
+        for element in self.history.drain(mark..) {
+            self.registers.remove(&element);
+        }
+    }
+
+    fn insert(&mut self, element: Element, register: Operand) -> Operand {
+        self.registers.insert(element, register);
+        self.history.push(element);
+        register
+    }
+}
+
+/// An instruction's address operand.
+struct Place {
+    base: Operand,
+    offset: i32,
+}
+
+impl Display for Place {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self { base, offset: 0 } => write!(f, "[{base}]"),
+            Self { base, offset } => write!(f, "[{base}+{offset}]"),
+        }
+    }
+}
+
+impl Writer<'_> {
+    pub(super) fn load_param(&mut self, ty: Type, source: ParamSource) -> Operand {
+        let (result, offset) = (self.registers.add(ty), self.params.offset(source));
+        emit!(self, "ld.param.{} {result}, [params+{offset}]", unsigned(ty));
+        result
+    }
+
+    pub(super) fn load_buffer_addresses(&mut self) {
+        for &(source, _) in &self.params.places {
+            if let ParamSource::Buffer(id) = source {
+                // The assembler takes only ASCII, in comments too.
+                self.line(format_args!("\t// \"{}\"", self.kernel.buffers[id.index()].name.escape_default()));
+                let generic = self.load_param(Type::I64, source);
+                let global = self.compute(Type::I64, "cvta.to.global.u64", &[generic]);
+                self.addresses.insert((Array::Buffer(id), None), global);
+            }
+        }
+    }
+
+    pub(super) fn load(&mut self, address: Address) -> Operand {
+        let (place, scalar) = (self.buffer_place(address), self.kernel.field(address).ty);
+        // `.nc` lets the assembler move the load above stores, and use the read-only cache.
+        let space = if self.kernel.buffers[address.buffer.index()].writable { "global" } else { "global.nc" };
+        let result = self.registers.add(scalar.value_type());
+        emit!(self, "ld.{space}.{} {result}, {place}", scalar_name(scalar));
+        result
+    }
+
+    pub(super) fn store(&mut self, address: Address, value: Value) {
+        let (place, value) = (self.buffer_place(address), self.register(value));
+        emit!(self, "st.global.{} {place}, {value}", scalar_name(self.kernel.field(address).ty));
+    }
+
+    pub(super) fn swap(&mut self, address: Address, new: Value) -> Operand {
+        let (place, new, old) = (self.buffer_place(address), self.operand(new), self.registers.add(Type::I32));
+        emit!(self, "atom.global.exch.b32 {old}, {place}, {new}");
+        old
+    }
+
+    pub(super) fn get_slot(&mut self, slot: SlotId, index: Value) -> Operand {
+        let ty = self.kernel.slots[slot.index()].ty;
+        let (place, result) = (self.place(Array::Slot(slot), index, 0), self.registers.add(ty));
+        emit!(self, "ld.local.{} {result}, {place}", unsigned(ty));
+        result
+    }
+
+    pub(super) fn set_slot(&mut self, slot: SlotId, index: Value, value: Value) {
+        let (place, value) = (self.place(Array::Slot(slot), index, 0), self.register(value));
+        emit!(self, "st.local.{} {place}, {value}", unsigned(value.ty()));
+    }
+
+    pub(super) fn lookup(&mut self, table: TableId, index: Value) -> Operand {
+        let ty = self.kernel.tables[table.index()].ty;
+        let (place, result) = (self.place(Array::Table(table), index, 0), self.registers.add(ty));
+        emit!(self, "ld.global.nc.{} {result}, {place}", unsigned(ty));
+        result
+    }
+
+    fn element_size(&self, array: Array) -> i64 {
+        i64::from(match array {
+            Array::Buffer(id) => self.kernel.buffers[id.index()].element.size,
+            Array::Slot(id) => self.kernel.slots[id.index()].ty.bits() / 8,
+            Array::Table(id) => self.kernel.tables[id.index()].ty.bits() / 8,
+        })
+    }
+
+    fn buffer_place(&mut self, address: Address) -> Place {
+        let array = Array::Buffer(address.buffer);
+        let displacement = i64::from(address.displacement) * self.element_size(array);
+        self.place(array, address.index, displacement + i64::from(self.kernel.field(address).offset))
+    }
+
+    /// The place `offset` bytes after the element at `index`.
+    fn place(&mut self, array: Array, index: Value, offset: i64) -> Place {
+        let (base, offset) = match self.operand(index) {
+            Operand::Constant(ty, bits) => {
+                (self.start(array), ty.signed(bits).wrapping_mul(self.element_size(array)).wrapping_add(offset))
+            }
+            Operand::Register(..) => (self.element(array, index), offset),
+        };
+        match i32::try_from(offset) {
+            Ok(offset) => Place { base, offset },
+            Err(_) => {
+                let offset = Operand::Constant(Type::I64, offset as u64);
+                Place { base: self.compute(Type::I64, "add.s64", &[base, offset]), offset: 0 }
+            }
+        }
+    }
+
+    /// The address of an array's first element.
+    fn start(&mut self, array: Array) -> Operand {
+        if let Some(&known) = self.addresses.registers.get(&(array, None)) {
+            return known;
+        }
+        let start = self.registers.add(Type::I64);
+        match array {
+            Array::Slot(id) => emit!(self, "mov.u64 {start}, {id}"),
+            Array::Table(id) => emit!(self, "mov.u64 {start}, {id}"),
+            Array::Buffer(_) => unreachable!("the entry begins by loading the buffers' addresses"),
+        }
+        self.arrays.insert(array);
+        self.addresses.insert((array, None), start)
+    }
+
+    /// The address of the element at an index.
+    fn element(&mut self, array: Array, index: Value) -> Operand {
+        if let Some(&known) = self.addresses.registers.get(&(array, Some(index))) {
+            return known;
+        }
+        // A widening multiply-add is one instruction; one of 64 bits is several.
+        let (opcode, factor) = match (self.kernel.ty(index), self.kernel.op(index)) {
+            (Type::I32, _) => ("mad.wide.s32", index),
+            (_, Op::Convert(Conversion::SignExtend, narrow)) => ("mad.wide.s32", narrow),
+            (_, Op::Convert(Conversion::ZeroExtend, narrow)) => ("mad.wide.u32", narrow),
+            _ => ("mad.lo.s64", index),
+        };
+        let (factor, start) = (self.operand(factor), self.start(array));
+        let size = Operand::Constant(factor.ty(), self.element_size(array) as u64);
+        let address = self.compute(Type::I64, opcode, &[factor, size, start]);
+        self.addresses.insert((array, Some(index)), address)
+    }
+}
+
+fn scalar_name(scalar: Stored) -> &'static str {
+    match scalar {
+        Stored::I8 => "u8",
+        Stored::I16 => "u16",
+        _ => unsigned(scalar.value_type()),
+    }
+}

@@ -1,0 +1,166 @@
+//! Writes a kernel as PTX text.
+//!
+//! Each value and variable gets a register of its own. The driver's assembler allocates the real ones, removes the
+//! copies, and unrolls and schedules.
+
+mod access;
+mod arithmetic;
+mod control;
+mod operand;
+mod params;
+
+use std::collections::BTreeSet;
+use std::fmt::{Arguments, Write};
+
+use ka_runtime::ir::{Kernel, Type, Value};
+use ka_runtime::{Result, bail};
+
+use self::access::{Addresses, Array};
+use self::operand::{Operand, Registers};
+pub(crate) use self::params::{MAX_PARAM_BYTES, ParamLayout, ParamSource};
+
+/// The oldest architecture that CUDA 13's tools compile for. A newer one would add no instruction that kernels use.
+const DEFAULT_TARGET: u32 = 75;
+
+/// The PTX module of a verified kernel whose indices are already mapped. This needs no driver.
+///
+/// The module has one entry. Its one parameter holds the addresses of the buffers and the parameter words that the
+/// body uses.
+///
+/// # Errors
+/// If those take more than CUDA's 4 KiB, or the kernel holds IR that only the runtime's passes can replace.
+pub fn ptx(kernel: &Kernel) -> Result<String> {
+    Ok(Module::new(kernel, DEFAULT_TARGET)?.text)
+}
+
+/// A kernel's PTX, and what it takes to launch it.
+pub(crate) struct Module {
+    pub text: String,
+    pub entry: String,
+    pub params: ParamLayout,
+}
+
+impl Module {
+    /// Writes a kernel for a device whose compute capability, times ten, is `capability`.
+    pub fn new(kernel: &Kernel, capability: u32) -> Result<Self> {
+        if let Some(buffer) = kernel.buffers.iter().find(|buffer| i32::try_from(buffer.element.size).is_err()) {
+            bail!(Unsupported, "the elements of {:?} are past the limit of 2 GiB each", buffer.name);
+        }
+        let params = ParamLayout::of(kernel)?;
+        // The prefix keeps the name apart from PTX's own and the tables'.
+        let letters = kernel.name.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' });
+        let entry: String = "ka_".chars().chain(letters).collect();
+        let mut writer = Writer::new(kernel, &params);
+        writer.load_buffer_addresses();
+        writer.body()?;
+        Ok(Self { text: writer.finish(&entry, capability.min(DEFAULT_TARGET)), entry, params })
+    }
+}
+
+/// Appends one instruction to a [`Writer`].
+macro_rules! emit {
+    ($writer:expr, $($instruction:tt)+) => {
+        $writer.instruction(format_args!($($instruction)+))
+    };
+}
+use emit;
+
+/// Gathers the instructions of an entry, and what they need declared.
+struct Writer<'a> {
+    kernel: &'a Kernel,
+    params: &'a ParamLayout,
+    code: String,
+    registers: Registers,
+    /// Where each value is, once its `Let` has been written.
+    values: Vec<Option<Operand>>,
+    vars: Vec<Operand>,
+    addresses: Addresses,
+    /// The slots and tables to declare.
+    arrays: BTreeSet<Array>,
+    branches: usize,
+}
+
+impl<'a> Writer<'a> {
+    fn new(kernel: &'a Kernel, params: &'a ParamLayout) -> Self {
+        let mut registers = Registers::default();
+        Self {
+            kernel,
+            params,
+            code: String::new(),
+            values: vec![None; kernel.values.len()],
+            vars: kernel.vars.iter().map(|&ty| registers.add(ty)).collect(),
+            registers,
+            addresses: Addresses::default(),
+            arrays: BTreeSet::new(),
+            branches: 0,
+        }
+    }
+
+    fn line(&mut self, text: Arguments) {
+        writeln!(self.code, "{text}").expect("a string takes any text");
+    }
+
+    fn instruction(&mut self, text: Arguments) {
+        self.line(format_args!("\t{text};"));
+    }
+
+    /// Appends an instruction whose destination is a new register of type `ty`.
+    fn compute(&mut self, ty: Type, opcode: impl std::fmt::Display, sources: &[Operand]) -> Operand {
+        let result = self.registers.add(ty);
+        let sources = std::fmt::from_fn(|f| sources.iter().try_for_each(|source| write!(f, ", {source}")));
+        emit!(self, "{opcode} {result}{sources}");
+        result
+    }
+
+    fn operand(&self, value: Value) -> Operand {
+        self.values[value.index()].expect("a verified kernel computes each value before it uses it")
+    }
+
+    /// A value in a register, for the instructions that take no constant.
+    fn register(&mut self, value: Value) -> Operand {
+        match self.operand(value) {
+            constant @ Operand::Constant(..) => self.copy(constant),
+            register => register,
+        }
+    }
+
+    fn copy(&mut self, source: Operand) -> Operand {
+        self.compute(source.ty(), format_args!("mov.{}", operand::untyped(source.ty())), &[source])
+    }
+
+    /// Puts the declarations round the instructions.
+    fn finish(mut self, entry: &str, target: u32) -> String {
+        let (instructions, arrays) = (std::mem::take(&mut self.code), std::mem::take(&mut self.arrays));
+        self.line(format_args!(".version 7.0\n.target sm_{target}\n.address_size 64\n"));
+        for array in &arrays {
+            if let Array::Table(id) = array {
+                let table = &self.kernel.tables[id.index()];
+                let entries: Vec<_> =
+                    table.bits.iter().map(|&bits| Operand::Constant(table.ty, bits).to_string()).collect();
+                let (ty, len) = (operand::signed(table.ty), entries.len());
+                // Constant memory is small, and slow when neighbouring items read different entries.
+                self.line(format_args!(".global .{ty} {id}[{len}] = {{{}}};\n", entries.join(", ")));
+            }
+        }
+        match self.params.bytes {
+            0 => self.line(format_args!(".visible .entry {entry}()")),
+            bytes => self.line(format_args!(".visible .entry {entry}(.param .align 8 .b8 params[{bytes}])")),
+        }
+        if let Some([x, y, z]) = self.kernel.group {
+            // This makes the assembler spill registers until a group of this size fits.
+            self.line(format_args!(".maxntid {x}, {y}, {z}"));
+        }
+        self.line(format_args!("{{"));
+        for declaration in self.registers.declarations() {
+            emit!(self, "{declaration}");
+        }
+        for array in &arrays {
+            if let Array::Slot(id) = array {
+                let slot = self.kernel.slots[id.index()];
+                emit!(self, ".local .{} {id}[{}]", operand::signed(slot.ty), slot.len);
+            }
+        }
+        self.line(format_args!("\n{instructions}}}"));
+        self.code
+    }
+}

@@ -1,0 +1,61 @@
+//! Packs what a launch passes into the entry's one parameter.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use ka_runtime::ir::{BufferId, Kernel};
+use ka_runtime::{Result, bail};
+
+/// The most bytes of parameters that every GPU and driver takes.
+pub const MAX_PARAM_BYTES: usize = 4096;
+
+/// Something that a launch passes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ParamSource {
+    /// The address of a buffer's memory.
+    Buffer(BufferId),
+    /// The parameter word with this number, or its low half if the kernel reads no more.
+    Word(u32),
+}
+
+/// Where each thing that a kernel uses lies in its parameter, little-endian.
+pub struct ParamLayout {
+    /// The bytes of each, in the order of [`ParamSource`].
+    pub places: Vec<(ParamSource, std::ops::Range<usize>)>,
+    pub bytes: usize,
+}
+
+impl ParamLayout {
+    pub fn of(kernel: &Kernel) -> Result<Self> {
+        let mut sizes: BTreeMap<_, _> =
+            kernel.used_buffers().into_iter().map(|id| (ParamSource::Buffer(id), 8)).collect();
+        for (word, ty) in kernel.used_params() {
+            let size = sizes.entry(ParamSource::Word(word)).or_default();
+            *size = (ty.bits() as usize / 8).max(*size);
+        }
+        // With the wide ones first, all are aligned without padding.
+        let mut sizes = Vec::from_iter(sizes);
+        sizes.sort_by_key(|&(_, size)| Reverse(size));
+        let (mut places, mut bytes) = (Vec::new(), 0_usize);
+        for (source, size) in sizes {
+            places.push((source, bytes..bytes + size));
+            bytes += size;
+        }
+        if bytes > MAX_PARAM_BYTES {
+            bail!(
+                Unsupported,
+                "the arguments of {} take {bytes} bytes, past CUDA's limit of {MAX_PARAM_BYTES}; \
+                 pass the large ones in an array",
+                kernel.name
+            );
+        }
+        places.sort_by_key(|&(source, _)| source);
+        Ok(Self { places, bytes: bytes.next_multiple_of(8) })
+    }
+
+    /// The first byte of something that the kernel uses.
+    pub fn offset(&self, source: ParamSource) -> usize {
+        let place = self.places.binary_search_by_key(&source, |&(source, _)| source);
+        self.places[place.expect("the layout holds all that the kernel uses")].1.start
+    }
+}
