@@ -170,16 +170,17 @@ impl Writer<'_> {
         if let Some(&known) = self.addresses.registers.get(&(array, Some(index))) {
             return known;
         }
-        // A widening multiply-add is one instruction; one of 64 bits is several.
+        // The assembler makes one instruction of a widening product and its sum, but often several of `mad.wide`.
         let (opcode, factor) = match (self.kernel.ty(index), self.kernel.op(index)) {
-            (Type::I32, _) => ("mad.wide.s32", index),
-            (_, Op::Convert(Conversion::SignExtend, narrow)) => ("mad.wide.s32", narrow),
-            (_, Op::Convert(Conversion::ZeroExtend, narrow)) => ("mad.wide.u32", narrow),
-            _ => ("mad.lo.s64", index),
+            (Type::I32, _) => ("mul.wide.s32", index),
+            (_, Op::Convert(Conversion::SignExtend, narrow)) => ("mul.wide.s32", narrow),
+            (_, Op::Convert(Conversion::ZeroExtend, narrow)) => ("mul.wide.u32", narrow),
+            _ => ("mul.lo.s64", index),
         };
         let (factor, start) = (self.operand(factor), self.start(array));
         let size = Operand::Constant(factor.ty(), self.element_size(array) as u64);
-        let address = self.compute(Type::I64, opcode, &[factor, size, start]);
+        let bytes = self.compute(Type::I64, opcode, &[factor, size]);
+        let address = self.compute(Type::I64, "add.s64", &[start, bytes]);
         self.addresses.insert((array, Some(index)), address)
     }
 }
