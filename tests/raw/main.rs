@@ -10,6 +10,7 @@
 mod backends;
 mod generator;
 mod job;
+mod launches;
 mod memory;
 mod operations;
 mod programs;

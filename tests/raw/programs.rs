@@ -17,7 +17,7 @@ fn setting(name: &str, default: u64) -> u64 {
 }
 
 /// Runs a job, and describes the first way in which it differs from the reference.
-fn compare(job: &Job, target: &Target) -> Result<(), String> {
+pub fn compare(job: &Job, target: &Target) -> Result<(), String> {
     let expected = reference::run(job);
     let actual = job.run(&*target.backend).map_err(|error| error.to_string())?;
     for (buffer, (expected, actual)) in expected.contents.iter().zip(&actual.contents).enumerate() {

@@ -47,6 +47,6 @@ fn open(name: &'static str) -> Option<Target> {
     assert!(required.split(',').all(|other| other.trim() != name), "{name} is required, but missing: {error}");
     assert_eq!(error.kind(), ErrorKind::NoDevice, "{name} failed to open: {error}");
     // The test harness would hide what `eprintln!` prints.
-    writeln!(std::io::stderr(), "skipping {name}: {error}").unwrap();
+    let _ = writeln!(std::io::stderr(), "skipping {name}: {error}");
     None
 }
