@@ -82,7 +82,6 @@ fn limits(device: Device) -> Result<Limits> {
         )?,
         resident_items: Some(device.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)? as usize),
         f64: true,
-        i64: true,
         queued: true,
         compiles_group_shape: false,
         runs_rows: false,

@@ -79,7 +79,6 @@ impl Adapter {
             max_groups: [device.max_compute_workgroups_per_dimension; 3],
             resident_items: None,
             f64: context.wide.f64,
-            i64: context.wide.i64,
             queued: true,
             compiles_group_shape: true,
             runs_rows: false,

@@ -134,3 +134,24 @@ impl Backend for WgpuBackend {
         self.queue.lock().wait()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lost_device_gives_errors() {
+        // The tests in `tests/` report a missing adapter.
+        let Ok(backend) = WgpuBackend::new(0) else { return };
+        let memory = backend.allocate(8).unwrap();
+        backend.context.device.destroy();
+        // SAFETY: the ranges lie in the memory, which only this thread uses.
+        let (read, written) = unsafe { (backend.read(&*memory, 0, &mut [0; 8]), backend.write(&*memory, 0, &[0; 8])) };
+        for result in
+            [read, written, backend.wait(), backend.allocate(8).map(drop), probe::finishes_loops(&backend).map(drop)]
+        {
+            let error = result.unwrap_err();
+            assert!(error.kind() == ErrorKind::Driver && error.to_string().contains("lost"), "{error:?}");
+        }
+    }
+}

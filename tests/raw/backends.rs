@@ -3,7 +3,7 @@
 use ka_runtime::backend::Backend;
 use ka_runtime::{Result, bail};
 
-pub const NAMES: [&str; 4] = ["cpu:closures", "cpu:native", "cuda", "wgpu"];
+pub const NAMES: [&str; 5] = ["cpu:closures", "cpu:native", "cuda", "wgpu", "wgpu:32-bit"];
 
 pub fn open(name: &str) -> Result<Box<dyn Backend>> {
     match name {
@@ -16,6 +16,8 @@ pub fn open(name: &str) -> Result<Box<dyn Backend>> {
         // Vulkan, Metal or Direct3D.
         #[cfg(feature = "wgpu")]
         "wgpu" => Ok(Box::new(ka_backend_wgpu::WgpuBackend::new(0)?)),
+        #[cfg(feature = "wgpu")]
+        "wgpu:32-bit" => Ok(Box::new(ka_backend_wgpu::WgpuBackend::with_types(0, ka_backend_wgpu::WideTypes::NONE)?)),
 
         // All others.
         _ => bail!(NoDevice, "its cargo feature is off"),

@@ -63,7 +63,6 @@ fn random_programs_use_the_whole_ir() {
             max_groups: [65_535; 3],
             resident_items: None,
             f64: seed % 4 != 0,
-            i64: seed % 4 != 0,
             queued: is_gpu,
             compiles_group_shape: is_gpu,
             runs_rows: !is_gpu,

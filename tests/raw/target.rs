@@ -22,13 +22,13 @@ impl Target {
 
     /// Whether floats must match the reference bit for bit, and not just as closely as WGSL promises.
     pub fn has_exact_floats(&self) -> bool {
-        self.name != "wgpu"
+        !self.name.starts_with("wgpu")
     }
 }
 
 /// The types other than `Bool` that a device can use.
 pub fn number_types(limits: &Limits) -> Vec<Type> {
-    let types = [(Type::I32, true), (Type::F32, true), (Type::I64, limits.i64), (Type::F64, limits.f64)];
+    let types = [(Type::I32, true), (Type::F32, true), (Type::I64, true), (Type::F64, limits.f64)];
     types.into_iter().filter_map(|(ty, usable)| usable.then_some(ty)).collect()
 }
 

@@ -176,25 +176,28 @@ impl Code {
 
     /// The low and high words of an `I64` or an `F64`.
     pub fn split(&mut self, ty: Type, value: Expr) -> [Expr; 2] {
-        if ty == Type::F64 {
+        if !self.wide.i64 {
             let ty = self.word_pair_ty();
             let pair = self.expr(Expression::Bitcast { expr: value, ty });
             return [0, 1].map(|index| self.component(pair, index));
         }
-        let high = self.binary_with(BinaryOperator::ShiftRight, value, 32);
-        [value, high].map(|half| self.low_word(ty, half))
+        let bits = if ty == Type::F64 { self.bitcast(value, Scalar::U64) } else { value };
+        let high = self.binary_with(BinaryOperator::ShiftRight, bits, 32);
+        [bits, high].map(|half| self.low_word(Type::I64, half))
     }
 
     /// The `I64` or `F64` with these low and high words.
     pub fn join(&mut self, ty: Type, words: [Expr; 2]) -> Expr {
-        if ty == Type::F64 {
+        // naga's IR has this cast, but its WGSL parser lacks it, so it is the last resort.
+        if !self.wide.i64 {
             let ty = self.word_pair_ty();
             let pair = self.expr(Expression::Compose { ty, components: words.to_vec() });
             return self.bitcast(pair, Scalar::F64);
         }
         let [low, high] = words.map(|word| self.convert(word, Scalar::U64));
         let high = self.binary_with(BinaryOperator::ShiftLeft, high, 32);
-        self.binary(BinaryOperator::InclusiveOr, low, high)
+        let bits = self.binary(BinaryOperator::InclusiveOr, low, high);
+        if ty == Type::F64 { self.bitcast(bits, Scalar::F64) } else { bits }
     }
 
     fn word_pair_ty(&mut self) -> Handle<naga::Type> {

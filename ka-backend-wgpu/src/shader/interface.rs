@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use ka_runtime::ir::{self, BufferId, Op, StmtKind, Type};
+use ka_runtime::passes::split_param;
 
 /// The bind group of the storage buffers: those of [`Interface::buffers`] in order, and then the tables.
 pub(crate) const BUFFER_GROUP: u32 = 0;
@@ -88,7 +89,7 @@ impl Interface {
     /// Lays a launch's parameter words out in `zeros`, as the shader reads them.
     pub fn pack_params(&self, words: &[u64], zeros: &mut [u8]) {
         for param in &self.params {
-            let (bytes, place) = (words[param.word as usize].to_le_bytes(), &mut zeros[param.offset as usize..]);
+            let (bytes, place) = (split_param(words, param.word).to_le_bytes(), &mut zeros[param.offset as usize..]);
             if param.ty.bits() == 64 {
                 place[..8].copy_from_slice(&bytes)
             } else {

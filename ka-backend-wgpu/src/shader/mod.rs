@@ -10,7 +10,7 @@ mod interface;
 mod translate;
 
 use ka_runtime::ir::{self, Stmt, Type};
-use ka_runtime::passes::single_exits;
+use ka_runtime::passes::{single_exits, split_i64};
 use ka_runtime::{Error, ErrorKind, Result, bail};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
@@ -27,7 +27,7 @@ const MAX_SLOT_BYTES: u64 = 64 << 10;
 pub struct WideTypes {
     /// Double-precision floats.
     pub f64: bool,
-    /// 64-bit integers.
+    /// 64-bit integers. Without them, kernels compute theirs as pairs of 32-bit ones.
     pub i64: bool,
 }
 
@@ -61,7 +61,7 @@ impl Shader {
         let depth = depth(&kernel.body);
         check_limits(kernel, wide, depth)?;
         with_stack_for(depth, || {
-            let kernel = single_exits(kernel.clone());
+            let kernel = single_exits(if wide.i64 { kernel.clone() } else { split_i64(kernel)? });
             let interface = Interface::of(&kernel);
             let module = translate::module(&kernel, &interface, group, wide)?;
             let mut capabilities = Capabilities::empty();

@@ -75,8 +75,6 @@ pub struct Limits {
     pub resident_items: Option<usize>,
     /// Whether kernels can use `f64`.
     pub f64: bool,
-    /// Whether kernels can use 64-bit integers that no proof has narrowed.
-    pub i64: bool,
     /// Whether launches may end after `start` returns. Kernels then record their faults in a buffer.
     pub queued: bool,
     /// Whether every kernel must be compiled for one group shape.

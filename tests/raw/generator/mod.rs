@@ -97,7 +97,7 @@ impl Generator<'_> {
     }
 
     fn integer_type(&mut self) -> Type {
-        if self.limits.i64 && self.one_in(3) { Type::I64 } else { Type::I32 }
+        if self.one_in(3) { Type::I64 } else { Type::I32 }
     }
 
     fn any_type(&mut self) -> Type {

@@ -1,0 +1,119 @@
+//! What is past a limit is an error that names it, and what is within one works.
+
+use ka_backend_wgpu::{WgpuBackend, WideTypes};
+use ka_runtime::backend::Backend;
+use ka_runtime::ir::{BinaryOp, Builder, CompareOp, Conversion, Kernel, Op, Slot, StmtKind, Stored, Type, Value};
+use ka_runtime::{ErrorKind, Result};
+
+use crate::{Array, at, kernel, launch, open, store};
+
+#[track_caller]
+fn assert_fails<T>(result: Result<T>, kind: ErrorKind, words: &str) {
+    let error = result.err().expect("an error");
+    assert!(error.kind() == kind && error.to_string().contains(words), "{error:?}");
+}
+
+/// The first elements of a kernel's one buffer of `I32`s after a launch.
+fn run(backend: &WgpuBackend, kernel: &Kernel, params: &[u64], len: usize) -> Vec<u64> {
+    let (program, array) = (backend.compile(kernel).unwrap(), Array::new(backend, Stored::I32, &vec![0; len]));
+    assert!(program.code().contains("@compute"));
+    launch(&*program, params, &[&array]).unwrap();
+    array.read()
+}
+
+#[test]
+fn ordinal_past_the_last_is_no_device() {
+    assert_fails(WgpuBackend::new(WgpuBackend::count()), ErrorKind::NoDevice, "wgpu");
+}
+
+#[test]
+fn missing_f64_is_named() {
+    let Some(backend) = open(WideTypes::NONE) else { return };
+    let kernel = kernel(&[Stored::F64], |b, id| {
+        let value = b.convert(Conversion::SignedToFloat, Type::F64, id);
+        store(b, 0, id, value);
+    });
+    assert!(!backend.description().limits.f64);
+    assert_fails(backend.compile(&kernel), ErrorKind::Unsupported, "SHADER_F64");
+}
+
+#[test]
+fn huge_array_names_the_limit() {
+    let Some(backend) = open(WideTypes::ALL) else { return };
+    assert_fails(backend.allocate(usize::MAX), ErrorKind::Unsupported, "max_storage_buffer_binding_size");
+}
+
+#[test]
+fn only_used_buffers_count_against_the_limit() {
+    let Some(backend) = open(WideTypes::ALL) else { return };
+    // Some Vulkan drivers take millions of bindings, so that no kernel here is past their limit.
+    let fill = |used| kernel(&[Stored::I32; 300], |b, id| (0..used).for_each(|buffer| store(b, buffer, id, id)));
+    assert_eq!(run(&backend, &fill(1), &[], 3), [0, 1, 2]);
+    if let Err(error) = backend.compile(&fill(300)) {
+        assert_fails::<()>(Err(error), ErrorKind::Unsupported, "max_storage_buffers_per_shader_stage");
+    }
+}
+
+#[test]
+fn aliased_write_is_refused_and_harms_nothing() {
+    let Some(backend) = open(WideTypes::ALL) else { return };
+    let copy = kernel(&[Stored::I32; 2], |b, id| {
+        let value = b.load(at(0, id));
+        store(b, 1, id, value);
+    });
+    let (program, [from, to]) =
+        (backend.compile(&copy).unwrap(), [7, 0].map(|x| Array::new(&backend, Stored::I32, &[x])));
+    launch(&*program, &[], &[&from, &to]).unwrap();
+    assert_fails(launch(&*program, &[], &[&from, &from]), ErrorKind::InvalidArgument, "one array");
+    assert_eq!(to.read(), [7]);
+}
+
+#[test]
+fn parameters_may_pass_four_kibibytes() {
+    let Some(backend) = open(WideTypes::ALL) else { return };
+    let sum_of = |count: u32| {
+        kernel(&[Stored::I32], |b, id| {
+            let sum = (0..count).fold(id, |sum, word| {
+                let param = b.value(Type::I32, Op::Param(word));
+                b.binary(BinaryOp::Add, sum, param)
+            });
+            store(b, 0, id, sum);
+        })
+    };
+    let params: Vec<u64> = (0..1500).collect();
+    assert_eq!(run(&backend, &sum_of(1500), &params, 1), [params.iter().sum()]);
+    assert_fails(backend.compile(&sum_of(20_000)), ErrorKind::Unsupported, "bytes of arguments");
+}
+
+#[test]
+fn local_arrays_have_a_limit() {
+    let Some(backend) = open(WideTypes::ALL) else { return };
+    let with_slot = |len: u32| {
+        kernel(&[Stored::I32], |b, id| {
+            let (slot, label) = (b.slot(Slot { ty: Type::I32, len }), b.label());
+            let [start, end] = [0, len].map(|bound| b.integer(Type::I32, bound.into()));
+            let counter = b.counter(start, end, false);
+            let body = b.block(|b| b.push(StmtKind::SetSlot { slot, index: counter.value, value: counter.value }));
+            b.push(StmtKind::Loop { label, counter: Some(counter), body });
+            let entry = b.value(Type::I32, Op::GetSlot(slot, id));
+            store(b, 0, id, entry);
+        })
+    };
+    assert_eq!(run(&backend, &with_slot(1 << 10), &[], 3), [0, 1, 2]);
+    assert_fails(backend.compile(&with_slot(1 << 20)), ErrorKind::Unsupported, "local arrays");
+}
+
+#[test]
+fn long_chain_of_else_ifs_runs() {
+    fn chain(b: &mut Builder, id: Value, arms: std::ops::Range<i64>) {
+        let (is_this_arm, square) =
+            (b.compare_with(CompareOp::Eq, id, arms.start), b.integer(Type::I32, arms.start.pow(2)));
+        let then = b.block(|b| store(b, 0, id, square));
+        let otherwise =
+            b.block(|b| (arms.start + 1 < arms.end).then(|| chain(b, id, arms.start + 1..arms.end)).unwrap_or(()));
+        b.branch(is_this_arm, then, otherwise);
+    }
+    let Some(backend) = open(WideTypes::NONE) else { return };
+    let kernel = kernel(&[Stored::I32], |b, id| chain(b, id, 0..200));
+    assert!(run(&backend, &kernel, &[], 200).into_iter().eq((0..200).map(|x| x * x)));
+}
