@@ -1,1 +1,31 @@
 //! A stand-in for the CUDA driver that interprets PTX, for tests.
+//!
+//! The shared library exports the driver's functions, so the real host code runs on it. To use it, link to it under
+//! the name `libcuda.so` from a folder on `LD_LIBRARY_PATH`. It poses as an H100, and hands every module to `ptxas`
+//! (the program that `KA_PTXAS` names, or else the one on `PATH`) for proof that it assembles and for its register
+//! count. [`Module`] and [`Memory`] are the layer below the driver, and need no toolkit.
+//!
+//! It is strict. These are errors, though a GPU lets most of them pass:
+//!
+//! - an instruction or modifier that it does not know, or whose result is not exactly defined: the approximations,
+//!   and float arithmetic without `.rn`, which `ptxas` may fuse;
+//! - an operand in a register of the wrong type;
+//! - an access that is misaligned, or not wholly inside one allocation or variable;
+//! - a launch that both writes a byte and reads it by `ld.global.nc`;
+//! - a guard, an address or a value stored to global memory that comes from a register or local byte never written.
+//!
+//! It is evidence of logic, never of speed or of ordering: each call ends before it returns, and warps run one
+//! after another, so a missing wait or a race goes unseen. It has no calls, barriers or shared memory.
+
+mod driver;
+mod error;
+mod memory;
+mod parse;
+mod program;
+mod run;
+mod semantics;
+mod types;
+
+pub use error::{Error, ErrorKind, Result};
+pub use memory::Memory;
+pub use program::{Kernel, Module};

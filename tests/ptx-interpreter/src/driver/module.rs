@@ -1,0 +1,195 @@
+//! Modules, their functions, and occupancy.
+
+use std::collections::HashMap;
+use std::ffi::{CStr, c_char, c_int, c_uint};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::device::{MULTIPROCESSORS, SHARED_BYTES_PER_BLOCK};
+use super::ptxas::{self, Resources};
+use super::state::Context;
+use super::{Handle, Out, Status, put, put_text, status};
+use crate::error::{ensure, error};
+use crate::program::WARP;
+use crate::run::MAX_THREADS;
+use crate::{Kernel, Module, Result};
+
+const JIT_INFO_LOG_BUFFER: c_uint = 3;
+const JIT_INFO_LOG_SIZE: c_uint = 4;
+const JIT_ERROR_LOG_BUFFER: c_uint = 5;
+const JIT_ERROR_LOG_SIZE: c_uint = 6;
+
+/// A module that has been assembled and decoded.
+pub(super) struct Loaded {
+    pub module: Module,
+    resources: HashMap<String, Resources>,
+    /// The functions asked for so far, which end with the module.
+    functions: Mutex<HashMap<String, Handle>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Function {
+    pub loaded: Arc<Loaded>,
+    index: usize,
+    pub resources: Resources,
+}
+
+impl Function {
+    pub fn kernel(&self) -> &Kernel {
+        &self.loaded.module.kernels[self.index]
+    }
+
+    /// The most threads in a block.
+    fn max_threads(&self) -> u32 {
+        let kernel = self.kernel();
+        let required = kernel.required_block.and_then(|block| block.into_iter().reduce(u32::saturating_mul));
+        kernel.max_threads.or(required).unwrap_or(MAX_THREADS).min(MAX_THREADS).min(self.resources.resident_threads())
+    }
+}
+
+/// Reads a text that the caller passed.
+///
+/// # Safety
+/// `text` is null, or ends in a zero and outlives the result.
+unsafe fn read_text<'a>(text: *const c_char) -> Result<&'a str> {
+    ensure!(!text.is_null(), InvalidValue, "a null pointer for a text");
+    // SAFETY: it is not null, and the caller vouches for the rest.
+    unsafe { CStr::from_ptr(text) }.to_str().map_err(|cause| error!(InvalidValue, "a text is not UTF-8: {cause}"))
+}
+
+fn load(text: &str) -> Result<Handle> {
+    let context = Context::current()?;
+    let resources = ptxas::assemble(text)?;
+    let module = Module::load(text, &context.memory)?;
+    Ok(context.modules.add(Arc::new(Loaded { module, resources, functions: Mutex::default() })))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuModuleLoadData(module: Out<'_, Handle>, image: *const c_char) -> Status {
+    // SAFETY: the caller passes PTX that ends in a zero.
+    status(|| put(module, load(unsafe { read_text(image) }?)?))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuModuleLoadDataEx(
+    module: Out<'_, Handle>,
+    image: *const c_char,
+    count: c_uint,
+    options: *const c_uint,
+    values: *mut *mut c_char,
+) -> Status {
+    if count == 0 {
+        // SAFETY: both calls ask the same of `image`.
+        return unsafe { cuModuleLoadData(module, image) };
+    }
+    status(|| {
+        ensure!(!options.is_null() && !values.is_null(), InvalidValue, "a null pointer for the JIT options");
+        // SAFETY: the caller passes `count` options, and as many values that the driver may write.
+        let (options, values) = unsafe {
+            (
+                std::slice::from_raw_parts(options, count as usize),
+                std::slice::from_raw_parts_mut(values, count as usize),
+            )
+        };
+        let only_logs = options.iter().all(|option| (JIT_INFO_LOG_BUFFER..=JIT_ERROR_LOG_SIZE).contains(option));
+        ensure!(only_logs, NotSupported, "of the JIT options {options:?}, only those for logs are known");
+        // SAFETY: the caller passes PTX that ends in a zero.
+        let loaded = unsafe { read_text(image) }.and_then(load);
+        let errors = loaded.as_ref().err().map_or("", |error| &error.message);
+        for (buffer, size, log) in
+            [(JIT_INFO_LOG_BUFFER, JIT_INFO_LOG_SIZE, ""), (JIT_ERROR_LOG_BUFFER, JIT_ERROR_LOG_SIZE, errors)]
+        {
+            if let [Some(buffer), Some(size)] = [buffer, size].map(|key| options.iter().position(|&it| it == key)) {
+                // SAFETY: the size option, an `unsigned int` in a pointer's place, gives the room in the buffer.
+                let len = unsafe { put_text(values[buffer], values[size].addr() as c_uint as usize, log) };
+                values[size] = std::ptr::without_provenance_mut(len);
+            }
+        }
+        put(module, loaded?)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuModuleUnload(module: Handle) -> Status {
+    status(|| {
+        let context = Context::current()?;
+        let loaded = context.modules.remove(module)?;
+        loaded.functions.lock().values().try_for_each(|&function| context.functions.remove(function).map(drop))
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuModuleGetFunction(function: Out<'_, Handle>, module: Handle, name: *const c_char) -> Status {
+    status(|| {
+        let context = Context::current()?;
+        // SAFETY: the caller passes a name that ends in a zero.
+        let (loaded, name) = (context.modules.get(module)?, unsafe { read_text(name) }?);
+        let index = loaded.module.position(name)?;
+        let resources = *loaded.resources.get(name).ok_or_else(|| error!(NotFound, "ptxas did not report `{name}`"))?;
+        let add = || context.functions.add(Function { loaded: Arc::clone(&loaded), index, resources });
+        put(function, *loaded.functions.lock().entry(name.to_owned()).or_insert_with(add))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuFuncGetAttribute(value: Out<'_, u32>, attribute: c_uint, function: Handle) -> Status {
+    status(|| {
+        let function = Context::current()?.functions.get(function)?;
+        let answer = match attribute {
+            0 => function.max_threads(),
+            1 => 0, // SHARED_SIZE_BYTES: a module that declares shared memory does not load.
+            2 => function.loaded.module.constants.size() as u32,
+            3 => function.resources.local_bytes,
+            4 => function.resources.registers,
+            6 => 90, // BINARY_VERSION
+            8 => SHARED_BYTES_PER_BLOCK,
+            _ => return Err(error!(NotSupported, "unknown function attribute {attribute}")),
+        };
+        put(value, answer)
+    })
+}
+
+pub(super) fn require_no_shared_memory(asked: bool) -> Result<()> {
+    ensure!(!asked, NotSupported, "the interpreter has no shared memory");
+    Ok(())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
+    blocks: Out<'_, u32>,
+    function: Handle,
+    threads: c_int,
+    shared_bytes: usize,
+) -> Status {
+    status(|| {
+        let function = Context::current()?.functions.get(function)?;
+        require_no_shared_memory(shared_bytes != 0)?;
+        ensure!(threads > 0, InvalidValue, "a block of {threads} threads");
+        let threads = threads as u32;
+        put(blocks, if threads > function.max_threads() { 0 } else { function.resources.resident_blocks(threads) })
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuOccupancyMaxPotentialBlockSize(
+    grid: Out<'_, u32>,
+    block: Out<'_, u32>,
+    function: Handle,
+    shared_bytes_for: Option<extern "C" fn(c_int) -> usize>,
+    shared_bytes: usize,
+    limit: c_int,
+) -> Status {
+    status(|| {
+        let function = Context::current()?.functions.get(function)?;
+        ensure!(limit >= 0, InvalidValue, "a limit of {limit} threads");
+        let most = if limit == 0 { function.max_threads() } else { function.max_threads().min(limit as u32) };
+        require_no_shared_memory(shared_bytes_for.map_or(shared_bytes, |bytes_for| bytes_for(most as c_int)) != 0)?;
+        let blocks = |threads| function.resources.resident_blocks(threads);
+        // Of the sizes that keep the most threads resident, the largest.
+        let sizes = (1..=most.div_ceil(WARP as u32)).map(|warps| most.min(warps * WARP as u32));
+        let best = sizes.max_by_key(|&threads| threads * blocks(threads)).unwrap_or(1);
+        put(grid, blocks(best) * MULTIPROCESSORS)?;
+        put(block, best)
+    })
+}
