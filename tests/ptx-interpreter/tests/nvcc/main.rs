@@ -72,7 +72,7 @@ macro_rules! impl_word {
 
 impl_word!(bool, u8, u32, u64, i64 => |value| value as u64);
 impl_word!(i32 => |value| (value as u32).into());
-impl_word!(f32, f64 => |value| if value.is_nan() { u64::MAX } else { value.to_bits() as u64 });
+impl_word!(f32, f64 => |value| if value.is_nan() { u64::MAX } else { value.to_bits().word() });
 
 macro_rules! words {
     ($($value:expr),* $(,)?) => { vec![$(Word::word($value)),*] };
