@@ -5,3 +5,4 @@ mod split_i64;
 
 pub use single_exits::single_exits;
 pub use split_i64::{split_i64, split_param};
+pub mod uniformity;
