@@ -1,1 +1,140 @@
-//! The CPU backend of kernel-abstractions.
+//! The CPU backend of `kernel-abstractions`.
+//!
+//! A kernel becomes one *lane plan*, which runs neighbouring items in the lanes of vectors. Two [`Executor`]s take
+//! that plan and give the same bits. Large launches are shared out among the threads of the caller's rayon pool.
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `KA_LLVM` | The path of the libLLVM to load, version 15 or later. No other is then tried. |
+//! | `KA_SIMD` | The widest vectors to use: `avx512`, `avx2` or `baseline`. |
+//! | `RAYON_NUM_THREADS` | How many threads run a launch that is not made inside a pool. |
+
+mod closures;
+mod crew;
+mod launch;
+mod memory;
+mod native;
+mod plan;
+mod program;
+mod schedule;
+mod simd;
+
+use std::any::Any;
+
+use ka_runtime::backend::{Backend, Description, DeviceKind, Grid, Limits, Memory, Program, RawFault};
+use ka_runtime::{Result, bail, ir};
+
+use crate::launch::Pointers;
+use crate::memory::HostMemory;
+use crate::native::Llvm;
+use crate::program::CpuProgram;
+use crate::simd::Simd;
+
+const MAX_GROUP_SIZE: usize = 1024;
+
+/// What runs a kernel's lane plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Executor {
+    /// A tree of closures, which needs nothing installed and starts in microseconds.
+    Closures,
+    /// Machine code, compiled by a libLLVM that is loaded at run time.
+    Native,
+    /// Closures until a kernel's work repays compiling it, then machine code. Without LLVM, closures alone.
+    Both,
+}
+
+/// Runs kernels on the host's processor. A launch has ended when it returns.
+pub struct CpuBackend {
+    description: Description,
+    executor: Executor,
+    simd: Simd,
+    llvm: Option<&'static Llvm>,
+}
+
+impl CpuBackend {
+    /// Makes a backend with this executor.
+    ///
+    /// # Errors
+    /// [`Executor::Native`] fails with `NoDevice` if there is no usable LLVM. An unknown `KA_SIMD` is an error too.
+    pub fn new(executor: Executor) -> Result<Self> {
+        let simd = Simd::choose()?;
+        let llvm = (executor != Executor::Closures).then(Llvm::get);
+        let (name, how) = match (executor, llvm) {
+            (_, None) => ("cpu:closures", "closures".to_owned()),
+            (Executor::Native, Some(Err(why))) => bail!(NoDevice, "cpu:native needs LLVM, but {why}"),
+            (Executor::Native, Some(Ok(llvm))) => ("cpu:native", format!("native code from {llvm}")),
+            (_, Some(Ok(llvm))) => ("cpu", format!("closures, then native code from {llvm}")),
+            (_, Some(Err(why))) => ("cpu", format!("closures only, because {why}")),
+        };
+        let limits = Limits {
+            max_group_size: MAX_GROUP_SIZE,
+            max_group_shape: [MAX_GROUP_SIZE as u32; 3],
+            max_groups: [1 << 30; 3],
+            resident_items: None,
+            f64: true,
+            i64: true,
+            queued: false,
+            compiles_group_shape: false,
+            runs_rows: true,
+        };
+        let summary = format!("{} processor with {simd}: {how}", std::env::consts::ARCH);
+        let description = Description { name: name.to_owned(), summary, kind: DeviceKind::Cpu, limits };
+        Ok(Self { description, executor, simd, llvm: llvm.and_then(Result::ok) })
+    }
+}
+
+#[inline]
+fn address(memory: &Memory) -> Result<*mut u8> {
+    match memory.downcast_ref::<HostMemory>() {
+        Some(memory) => Ok(memory.start()),
+        None => bail!(InvalidArgument, "the memory belongs to a device other than the CPU"),
+    }
+}
+
+impl Backend for CpuBackend {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Box<Memory>> {
+        Ok(Box::new(HostMemory::zeroed(bytes)?))
+    }
+
+    unsafe fn write(&self, memory: &Memory, offset: usize, bytes: &[u8]) -> Result<()> {
+        // SAFETY: the caller keeps the range in the memory and to this thread.
+        unsafe { address(memory)?.add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        Ok(())
+    }
+
+    unsafe fn read(&self, memory: &Memory, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        // SAFETY: the caller keeps the range in the memory and free of writers.
+        unsafe { address(memory)?.add(offset).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+        Ok(())
+    }
+
+    fn compile(&self, kernel: &ir::Kernel) -> Result<Box<dyn Program>> {
+        Ok(Box::new(CpuProgram::new(kernel, self.executor, self.simd, self.llvm)?))
+    }
+
+    unsafe fn start(
+        &self,
+        program: &dyn Program,
+        grid: &Grid,
+        params: &[u64],
+        buffers: &[&Memory],
+    ) -> Result<Option<RawFault>> {
+        let Some(program) = (program as &dyn Any).downcast_ref::<CpuProgram>() else {
+            bail!(InvalidArgument, "the kernel was compiled for a device other than the CPU");
+        };
+        let mut memories = Pointers::new();
+        for &buffer in buffers {
+            memories.push(address(buffer)?);
+        }
+        // SAFETY: the caller's promises are those that `run` needs.
+        unsafe { program.run(grid.items, params, &mut memories) }
+    }
+
+    fn wait(&self) -> Result<()> {
+        Ok(())
+    }
+}

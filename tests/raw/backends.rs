@@ -8,6 +8,10 @@ pub const NAMES: [&str; 5] = ["cpu:closures", "cpu:native", "cuda", "wgpu", "wgp
 pub fn open(name: &str) -> Result<Box<dyn Backend>> {
     match name {
         // The host's processor.
+        #[cfg(feature = "cpu")]
+        "cpu:closures" => Ok(Box::new(ka_backend_cpu::CpuBackend::new(ka_backend_cpu::Executor::Closures)?)),
+        #[cfg(feature = "cpu")]
+        "cpu:native" => Ok(Box::new(ka_backend_cpu::CpuBackend::new(ka_backend_cpu::Executor::Native)?)),
 
         // NVIDIA's driver, or the PTX interpreter in its place.
         #[cfg(feature = "cuda")]

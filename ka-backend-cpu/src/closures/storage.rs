@@ -1,0 +1,136 @@
+//! Gives registers their room, reusing it so that a strip stays in the first-level cache.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::frame::CHUNK;
+use crate::plan::{Liveness, Plan, Reg, Register, Span, Step};
+
+/// The part of the first-level cache that registers may take. Arrays stream through the rest.
+const CACHE_BYTES: usize = 20 << 10;
+/// Wider strips gain little, and run a divergent loop for as long as their slowest lane.
+const MAX_WIDTH: usize = 256;
+/// Narrower strips lose more to calls than they gain from the cache.
+const MIN_WIDTH: usize = 64;
+/// Beyond this, strips narrow to one chunk to save memory.
+const MAX_STRIP_BYTES: usize = 1 << 20;
+
+/// The layout of a thread's scratch memory.
+///
+/// Registers that a copy would only keep equal share a *place*, and places that are never live together share a *home*.
+pub struct Storage {
+    /// The lanes of a full strip.
+    pub width: usize,
+    places: Vec<usize>,
+    /// The offset of each place's home.
+    pub homes: Vec<usize>,
+    /// The offset of the private arrays.
+    pub slots: usize,
+    /// The offset of the frame's table, with a pointer for each place.
+    pub table: usize,
+    pub bytes: usize,
+}
+
+impl Storage {
+    pub fn assign(plan: &Plan) -> Self {
+        let mut spans = Liveness::of(plan).spans;
+        let owners = merge_copies(plan, &mut spans);
+        let mut lives: Vec<_> = spans.iter().enumerate().filter_map(|(reg, span)| Some((reg, (*span)?))).collect();
+        lives.sort_by_key(|(_, span)| span.start);
+
+        // Only equal sizes share: a step can then write over an operand that it reads for the last time.
+        let mut pools = [[Pool::default(), Pool::default()], [Pool::default(), Pool::default()]];
+        let class = |register: Register| (usize::from(register.wide), usize::from(register.ty.bits() == 64));
+        let mut place_of_owner = vec![0; spans.len()];
+        let mut rooms = Vec::with_capacity(lives.len());
+        for (place, &(reg, span)) in lives.iter().enumerate() {
+            let (wide, long) = class(plan.registers[reg]);
+            place_of_owner[reg] = place;
+            rooms.push((wide, long, pools[wide][long].take(span)));
+        }
+
+        let [scalar_bytes, lane_bytes] = pools.each_ref().map(|[short, long]| 4 * short.count + 8 * long.count);
+        let width = strip_width(lane_bytes + plan.slot_bytes);
+        let home = |(wide, long, room): (usize, usize, usize)| {
+            let (start, lanes) = if wide == 1 { (scalar_bytes * CHUNK, width) } else { (0, CHUNK) };
+            start + lanes * if long == 1 { 4 * pools[wide][0].count + 8 * room } else { 4 * room }
+        };
+        let slots = scalar_bytes * CHUNK + lane_bytes * width;
+        let table = slots + plan.slot_bytes * width;
+        Self {
+            width,
+            places: owners.iter().map(|owner| place_of_owner[owner.index()]).collect(),
+            homes: rooms.into_iter().map(home).collect(),
+            slots,
+            table,
+            bytes: table + lives.len() * size_of::<*mut u8>(),
+        }
+    }
+
+    pub fn place(&self, reg: Reg) -> usize {
+        self.places[reg.index()]
+    }
+}
+
+fn strip_width(lane_bytes: usize) -> usize {
+    if lane_bytes * MIN_WIDTH > MAX_STRIP_BYTES {
+        return CHUNK;
+    }
+    1 << (CACHE_BYTES / lane_bytes.max(1)).clamp(MIN_WIDTH, MAX_WIDTH).ilog2()
+}
+
+/// Rooms of one size.
+#[derive(Default)]
+struct Pool {
+    count: usize,
+    /// When each occupied room comes free, soonest first.
+    occupied: BinaryHeap<Reverse<(usize, usize)>>,
+    free: Vec<usize>,
+}
+
+impl Pool {
+    /// Spans must come in the order of their starts.
+    fn take(&mut self, span: Span) -> usize {
+        while let Some(&Reverse((_, room))) = self.occupied.peek().filter(|&&Reverse((end, _))| end <= span.start) {
+            self.occupied.pop();
+            self.free.push(room);
+        }
+        let room = self.free.pop().unwrap_or(self.count);
+        self.count = self.count.max(room + 1);
+        self.occupied.push(Reverse((span.end, room)));
+        room
+    }
+}
+
+/// Lets a temporary use the place of a variable that it is copied from or to, where nobody could tell.
+///
+/// Returns the register whose place each one uses, and hands its span over to that.
+fn merge_copies(plan: &Plan, spans: &mut [Option<Span>]) -> Vec<Reg> {
+    let mut steps = Vec::new();
+    let mut writes = vec![Vec::new(); spans.len()];
+    plan.walk(|step| {
+        steps.push(step);
+        if let Step::Copy(to, _) = step {
+            writes[to.index()].push(steps.len());
+        }
+    });
+    let mut owners: Vec<_> = (0..spans.len()).map(Reg::new).collect();
+    for (before, step) in steps.iter().enumerate() {
+        let (now, Step::Copy(to, from)) = (before + 1, step) else { continue };
+        let (temporary, var) = if plan.register(*to).mutable { (*from, *to) } else { (*to, *from) };
+        let (Some(span), Some(var_span)) = (spans[temporary.index()], spans[var.index()]) else { continue };
+        let merges = if var == *to {
+            let follows_at_once = span.start == before && matches!(steps[before - 1], Step::Compute(..));
+            follows_at_once && span.end == now && plan.register(temporary).wide == plan.register(var).wide
+        } else {
+            let writes = &writes[var.index()];
+            writes.get(writes.partition_point(|&time| time < now)).is_none_or(|&next| next >= span.end)
+        };
+        if merges {
+            owners[temporary.index()] = var;
+            spans[temporary.index()] = None;
+            spans[var.index()] = Some(Span { start: var_span.start.min(span.start), end: var_span.end.max(span.end) });
+        }
+    }
+    owners
+}

@@ -1,0 +1,197 @@
+//! Writes arithmetic as LLVM IR. No instruction has a flag that would let LLVM change its result.
+
+use ka_runtime::ir::{BinaryOp, CompareOp, Conversion, Op, Type, UnaryOp};
+
+use super::emit::{Emitter, define};
+use super::types::{Scalar, Ty, Val};
+use crate::plan::Reg;
+
+impl Emitter<'_> {
+    pub fn compute(&mut self, to: Reg, op: Op) -> Vec<Val> {
+        let register = self.plan.register(to);
+        let operands: Vec<_> = op.operands().map(|operand| self.get(operand, register.wide)).collect();
+        let type_of = |reg| self.plan.register(reg).ty;
+        let from = op.operands().next().map_or(register.ty, type_of);
+        let one_vector = |vector: usize| {
+            let operand = |number: usize| &operands[number][vector];
+            match op {
+                Op::Unary(op, _) => self.unary(op, operand(0)),
+                Op::Binary(op, _, b) => self.binary(op, from, [operand(0), operand(1)], self.constants[b.index()]),
+                Op::Compare(op, ..) => self.compare(predicate(op, from), operand(0), operand(1)),
+                Op::Fma(..) => self.intrinsic("fma", &[operand(0), operand(1), operand(2)]),
+                Op::Select(..) => self.select(operand(0), operand(1), operand(2)),
+                Op::Convert(conversion, _) => self.convert(conversion, operand(0), register.ty),
+                _ => unreachable!("a plan computes only arithmetic"),
+            }
+        };
+        (0..operands[0].len()).map(one_vector).collect()
+    }
+
+    pub fn instruction(&mut self, name: &str, a: &Val, b: &Val) -> Val {
+        define!(self, a.ty, "{name} {a}, {b:#}")
+    }
+
+    pub fn compare(&mut self, predicate: &str, a: &Val, b: &Val) -> Val {
+        define!(self, Ty::BOOL.times(a.ty.lanes), "{predicate} {a}, {b:#}")
+    }
+
+    pub fn select(&mut self, condition: &Val, then: &Val, otherwise: &Val) -> Val {
+        define!(self, then.ty, "select {condition}, {then}, {otherwise}")
+    }
+
+    pub fn cast(&mut self, name: &str, a: &Val, to: Ty) -> Val {
+        define!(self, to, "{name} {a} to {to}")
+    }
+
+    /// An integer as one of type `to`. Any other value stays as it is.
+    pub fn resize(&mut self, a: &Val, to: Ty, signed: bool) -> Val {
+        match (a.ty.scalar, to.scalar) {
+            (Scalar::Int(from), Scalar::Int(bits)) if from > bits => self.cast("trunc", a, to),
+            (Scalar::Int(from), Scalar::Int(bits)) if from < bits => {
+                self.cast(if signed { "sext" } else { "zext" }, a, to)
+            }
+            _ => a.clone(),
+        }
+    }
+
+    /// Calls an intrinsic whose result has the type of its first argument.
+    pub fn intrinsic(&mut self, name: &str, arguments: &[&Val]) -> Val {
+        let ty = arguments[0].ty;
+        self.call(Some(ty), &format!("{name}.{}", ty.suffix()), arguments)
+    }
+
+    fn unary(&mut self, op: UnaryOp, a: &Val) -> Val {
+        let name = match op {
+            UnaryOp::Not => return self.instruction("xor", a, &a.ty.constant(-1)),
+            UnaryOp::Neg => return define!(self, a.ty, "fneg {a}"),
+            UnaryOp::LeadingZeros => return self.intrinsic("ctlz", &[a, &Ty::BOOL.zero()]),
+            UnaryOp::CountOnes => "ctpop",
+            UnaryOp::ReverseBits => "bitreverse",
+            UnaryOp::Abs => "fabs",
+            UnaryOp::Sqrt => "sqrt",
+            UnaryOp::Floor => "floor",
+            UnaryOp::Ceil => "ceil",
+            UnaryOp::Trunc => "trunc",
+            // The same as `roundeven` in the default mode, and every C library has it.
+            UnaryOp::RoundEven => "rint",
+        };
+        self.intrinsic(name, &[a])
+    }
+
+    /// `constant` holds the bits of `b`, if they are known.
+    fn binary(&mut self, op: BinaryOp, ty: Type, [a, b]: [&Val; 2], constant: Option<u64>) -> Val {
+        let name = match op {
+            BinaryOp::Add if ty.is_float() => "fadd",
+            BinaryOp::Sub if ty.is_float() => "fsub",
+            BinaryOp::Mul if ty.is_float() => "fmul",
+            BinaryOp::Div if ty.is_float() => "fdiv",
+            BinaryOp::Add => "add",
+            BinaryOp::Sub => "sub",
+            BinaryOp::Mul => "mul",
+            BinaryOp::And => "and",
+            BinaryOp::Or => "or",
+            BinaryOp::Xor => "xor",
+            BinaryOp::Min => return self.intrinsic("smin", &[a, b]),
+            BinaryOp::Max => return self.intrinsic("smax", &[a, b]),
+            BinaryOp::MinUnsigned => return self.intrinsic("umin", &[a, b]),
+            BinaryOp::MaxUnsigned => return self.intrinsic("umax", &[a, b]),
+            BinaryOp::Shl => return self.shift("shl", ty, a, b),
+            BinaryOp::Shr => return self.shift("ashr", ty, a, b),
+            BinaryOp::ShrUnsigned => return self.shift("lshr", ty, a, b),
+            BinaryOp::MulHigh => return self.multiply_high(a, b),
+            BinaryOp::Div | BinaryOp::DivUnsigned | BinaryOp::Rem | BinaryOp::RemUnsigned => {
+                return self.divide(op, ty, [a, b], constant.is_some());
+            }
+        };
+        self.instruction(name, a, b)
+    }
+
+    fn shift(&mut self, name: &str, ty: Type, a: &Val, count: &Val) -> Val {
+        let count = self.instruction("and", count, &count.ty.constant(ty.bits() - 1));
+        self.instruction(name, a, &count)
+    }
+
+    fn multiply_high(&mut self, a: &Val, b: &Val) -> Val {
+        let long = Ty::I64.times(a.ty.lanes);
+        let [long_a, long_b] = [a, b].map(|operand| self.cast("zext", operand, long));
+        let product = self.instruction("mul", &long_a, &long_b);
+        let high = self.instruction("lshr", &product, &long.constant(32));
+        self.cast("trunc", &high, a.ty)
+    }
+
+    /// Gives zero where the processor would trap: any lane may hold anything.
+    fn divide(&mut self, op: BinaryOp, ty: Type, [a, b]: [&Val; 2], by_constant: bool) -> Val {
+        let signed = matches!(op, BinaryOp::Div | BinaryOp::Rem);
+        let mut traps = self.compare("icmp eq", b, &b.ty.zero());
+        if signed {
+            let is_least = self.compare("icmp eq", a, &a.ty.constant(ty.signed(1 << (ty.bits() - 1))));
+            let is_minus_one = self.compare("icmp eq", b, &b.ty.constant(-1));
+            let overflows = self.instruction("and", &is_least, &is_minus_one);
+            traps = self.instruction("or", &traps, &overflows);
+        }
+        let b = self.select(&traps, &b.ty.constant(1), b);
+        let sign = if signed { 's' } else { 'u' };
+        let mut result = if ty == Type::I32 && a.ty.lanes > 0 && !by_constant {
+            // Processors have no vector division of integers. Doubles hold these exactly, and their quotient never
+            // rounds up to a whole number.
+            let double = Ty::of(Type::F64).times(a.ty.lanes);
+            let [x, y] = [a, &b].map(|operand| self.cast(&format!("{sign}itofp"), operand, double));
+            let quotient = self.instruction("fdiv", &x, &y);
+            self.cast(&format!("fpto{sign}i"), &quotient, a.ty)
+        } else {
+            self.instruction(&format!("{sign}div"), a, &b)
+        };
+        if matches!(op, BinaryOp::Rem | BinaryOp::RemUnsigned) {
+            let whole = self.instruction("mul", &result, &b);
+            result = self.instruction("sub", a, &whole);
+        }
+        self.select(&traps, &a.ty.zero(), &result)
+    }
+
+    fn convert(&mut self, conversion: Conversion, a: &Val, to: Type) -> Val {
+        let name = match conversion {
+            Conversion::SignExtend => "sext",
+            Conversion::ZeroExtend => "zext",
+            Conversion::Truncate => "trunc",
+            Conversion::SignedToFloat => "sitofp",
+            Conversion::UnsignedToFloat => "uitofp",
+            Conversion::FloatToFloat if to == Type::F32 => "fptrunc",
+            Conversion::FloatToFloat => "fpext",
+            Conversion::Bitcast => "bitcast",
+            Conversion::FloatToSigned => return self.saturate(a, to, true),
+            Conversion::FloatToUnsigned => return self.saturate(a, to, false),
+        };
+        self.cast(name, a, Ty::of(to).times(a.ty.lanes))
+    }
+
+    /// LLVM's own saturating conversions go lane by lane on x86.
+    fn saturate(&mut self, a: &Val, to: Type, signed: bool) -> Val {
+        let ty = Ty::of(to).times(a.ty.lanes);
+        let float = |value: f64| a.ty.constant(format!("0x{:016X}", value.to_bits()));
+        let limit = (1_u128 << (to.bits() - u32::from(signed))) as f64;
+        let greatest = to.signed(to.mask() >> u32::from(signed));
+        let is_too_low = self.compare("fcmp olt", a, &float(if signed { -limit } else { 0.0 }));
+        let is_too_high = self.compare("fcmp oge", a, &float(limit));
+        let is_nan = self.compare("fcmp uno", a, a);
+        let mut result = self.cast(if signed { "fptosi" } else { "fptoui" }, a, ty);
+        for (condition, bound) in [(is_too_low, !greatest), (is_too_high, greatest), (is_nan, 0)] {
+            result = self.select(&condition, &ty.constant(bound), &result);
+        }
+        result
+    }
+}
+
+fn predicate(op: CompareOp, ty: Type) -> &'static str {
+    match (op, ty.is_float()) {
+        (CompareOp::Eq, true) => "fcmp oeq",
+        (CompareOp::Ne, true) => "fcmp une",
+        (CompareOp::Lt, true) => "fcmp olt",
+        (CompareOp::Le, true) => "fcmp ole",
+        (CompareOp::Eq, false) => "icmp eq",
+        (CompareOp::Ne, false) => "icmp ne",
+        (CompareOp::Lt, false) => "icmp slt",
+        (CompareOp::Le, false) => "icmp sle",
+        (CompareOp::LtUnsigned, _) => "icmp ult",
+        (CompareOp::LeUnsigned, _) => "icmp ule",
+    }
+}

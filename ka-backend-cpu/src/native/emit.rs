@@ -1,0 +1,302 @@
+//! Writes a plan's steps as LLVM IR.
+//!
+//! A strip is a few vectors, and a wide step is written once for each. The syntax is that of LLVM 15, which later
+//! versions still read.
+
+use std::collections::BTreeSet;
+use std::fmt::{self, Display, Write};
+use std::mem::offset_of;
+
+use ka_runtime::ir::CheckId;
+
+use super::types::{Scalar, Ty, Val};
+use super::{Layout, Stores};
+use crate::launch::FaultRecord;
+use crate::plan::{Plan, Reg, Source, Step};
+
+/// Appends a formatted instruction that gives no value.
+macro_rules! emit {
+    ($emitter:expr, $($text:tt)+) => { $emitter.line(format_args!($($text)+)) };
+}
+
+/// Appends a formatted instruction, and gives its value, of type `$ty`.
+macro_rules! define {
+    ($emitter:expr, $ty:expr, $($text:tt)+) => { $emitter.define($ty, format_args!($($text)+)) };
+}
+
+pub(super) use {define, emit};
+
+/// The strip being written.
+pub struct Strip {
+    pub vectors: usize,
+    /// `Id(0)` of the first lane.
+    pub first: Val,
+    /// The lanes that have an item, if not all do.
+    pub present: Option<Val>,
+}
+
+pub struct Emitter<'a> {
+    pub plan: &'a Plan,
+    pub layout: &'a Layout,
+    pub stores: Stores,
+    pub strip: Strip,
+    pub text: String,
+    pub declarations: BTreeSet<String>,
+    /// The block that follows each scope.
+    pub exits: Vec<String>,
+    /// The value of each immutable register, in each vector if it is wide.
+    values: Vec<Vec<Val>>,
+    /// Which registers are constants.
+    pub constants: Vec<Option<u64>>,
+    names: usize,
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(plan: &'a Plan, layout: &'a Layout, stores: Stores) -> Self {
+        Self {
+            plan,
+            layout,
+            stores,
+            strip: Strip { vectors: 1, first: Ty::I64.zero(), present: None },
+            text: String::new(),
+            declarations: BTreeSet::new(),
+            exits: vec![String::new(); plan.label_count],
+            values: vec![Vec::new(); plan.registers.len()],
+            constants: vec![None; plan.registers.len()],
+            names: 0,
+        }
+    }
+
+    pub fn line(&mut self, text: fmt::Arguments<'_>) {
+        // Writing to a string cannot fail.
+        let _ = writeln!(self.text, "  {text}");
+    }
+
+    pub fn define(&mut self, ty: Ty, text: fmt::Arguments<'_>) -> Val {
+        let name = self.fresh("%v");
+        emit!(self, "{name} = {text}");
+        Val { ty, name }
+    }
+
+    fn fresh(&mut self, stem: &str) -> String {
+        self.names += 1;
+        format!("{stem}{}", self.names)
+    }
+
+    /// Starts a basic block.
+    pub fn block(&mut self, name: &str) {
+        self.text.extend([name, ":\n"]);
+    }
+
+    /// Ends a basic block by going on with a new one.
+    pub fn fall_into(&mut self, name: &str) {
+        emit!(self, "br label %{name}");
+        self.block(name);
+    }
+
+    /// Calls an intrinsic, which gives nothing if `result` is `None`.
+    pub fn call(&mut self, result: Option<Ty>, name: &str, arguments: &[&Val]) -> Val {
+        let types: Vec<_> = arguments.iter().map(|argument| argument.ty.to_string()).collect();
+        let returned = result.map_or("void".to_owned(), |ty| ty.to_string());
+        self.declarations.insert(format!("declare {returned} @llvm.{name}({})\n", types.join(", ")));
+        let arguments = arguments.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+        let Some(ty) = result else {
+            emit!(self, "call void @llvm.{name}({arguments})");
+            return Ty::BOOL.zero();
+        };
+        define!(self, ty, "call {ty} @llvm.{name}({arguments})")
+    }
+
+    pub fn splat(&mut self, scalar: &Val) -> Val {
+        let ty = scalar.ty.times(self.layout.lanes);
+        let first = define!(self, ty, "insertelement {ty} poison, {scalar}, i64 0");
+        self.shuffle(&first, &Ty::I32.times(ty.lanes).zero())
+    }
+
+    pub fn shuffle(&mut self, vector: &Val, order: &Val) -> Val {
+        let zero = vector.ty.zero();
+        define!(self, vector.ty.times(order.ty.lanes), "shufflevector {vector}, {zero}, {order}")
+    }
+
+    /// The address `bytes` past `pointer`.
+    pub fn past(&mut self, pointer: &str, bytes: impl Display) -> Val {
+        define!(self, Ty::POINTER, "getelementptr i8, ptr {pointer}, i64 {bytes}")
+    }
+
+    pub fn load(&mut self, ty: Ty, pointer: &str) -> Val {
+        define!(self, ty, "load {ty}, ptr {pointer}")
+    }
+
+    pub fn ty(&self, reg: Reg) -> Ty {
+        let register = self.plan.register(reg);
+        Ty::of(register.ty).times(if register.wide { self.layout.lanes } else { 0 })
+    }
+
+    /// The stack slot of one vector of a mutable register.
+    pub fn home(reg: Reg, vector: usize) -> String {
+        format!("%var{}.{vector}", reg.index())
+    }
+
+    /// A register's value for each vector of the strip if `wide`, else its one scalar.
+    pub fn get(&mut self, reg: Reg, wide: bool) -> Vec<Val> {
+        let (register, ty) = (self.plan.register(reg), self.ty(reg));
+        let count = if register.wide { self.strip.vectors } else { 1 };
+        let values = match register.mutable {
+            true => (0..count).map(|vector| self.load(ty, &Self::home(reg, vector))).collect(),
+            false => self.values[reg.index()].clone(),
+        };
+        if wide && !register.wide { vec![self.splat(&values[0]); self.strip.vectors] } else { values }
+    }
+
+    pub fn scalar(&mut self, reg: Reg) -> Val {
+        self.get(reg, false).swap_remove(0)
+    }
+
+    fn set(&mut self, reg: Reg, values: Vec<Val>) {
+        if !self.plan.register(reg).mutable {
+            return self.values[reg.index()] = values;
+        }
+        for (vector, value) in values.iter().enumerate() {
+            let home = Self::home(reg, vector);
+            emit!(self, "store {value}, ptr {home}");
+        }
+    }
+
+    pub fn steps(&mut self, steps: &[Step]) {
+        for step in steps {
+            let values = self.step(step);
+            if let Some(to) = step.target() {
+                self.set(to, values);
+            }
+        }
+    }
+
+    /// Returns what the step's target gets.
+    fn step(&mut self, step: &Step) -> Vec<Val> {
+        match *step {
+            Step::Read(to, source) => return self.read(to, source),
+            Step::Compute(to, op) => return self.compute(to, op),
+            Step::Copy(to, from) => return self.get(from, self.plan.register(to).wide),
+            Step::Any(_, mask) => return vec![self.any(mask)],
+            Step::Load(to, ref access) => return self.load_lanes(to, access),
+            Step::Store(ref access, value) => self.store_lanes(access, value),
+            Step::Shorten(length) => {
+                let (end, length) = (self.load(Ty::I64, "%end"), self.scalar(length));
+                let end = self.intrinsic("smin", &[&end, &length]);
+                emit!(self, "store {end}, ptr %end");
+            }
+            Step::Fault { lanes, check, ref details } => self.fault(lanes, check, details),
+            Step::If { condition, rare, ref then, ref otherwise } => {
+                let condition = self.scalar(condition);
+                self.branch(&condition, rare, |emitter| emitter.steps(then), otherwise);
+            }
+            Step::Scope(label, ref body) => {
+                let after = self.fresh("after");
+                self.exits[label.index()].clone_from(&after);
+                self.steps(body);
+                self.fall_into(&after);
+            }
+            Step::Loop(ref body) => {
+                let again = self.fresh("loop");
+                self.fall_into(&again);
+                self.steps(body);
+                self.jump(&again);
+            }
+            Step::Exit(label) => self.jump(&self.exits[label.index()].clone()),
+        }
+        Vec::new()
+    }
+
+    fn jump(&mut self, to: &str) {
+        emit!(self, "br label %{to}");
+        let unreached = self.fresh("unreached");
+        self.block(&unreached);
+    }
+
+    fn branch(&mut self, condition: &Val, rare: bool, then: impl FnOnce(&mut Self), otherwise: &[Step]) {
+        let [yes, no, after] = ["then", "else", "after"].map(|stem| self.fresh(stem));
+        let weights = if rare { r#", !prof !{!"branch_weights", i32 1, i32 100000}"# } else { "" };
+        emit!(self, "br {condition}, label %{yes}, label %{no}{weights}");
+        self.block(&yes);
+        then(self);
+        emit!(self, "br label %{after}");
+        self.block(&no);
+        self.steps(otherwise);
+        self.fall_into(&after);
+    }
+
+    fn read(&mut self, to: Reg, source: Source) -> Vec<Val> {
+        let (ty, vectors) = (self.ty(to), self.strip.vectors);
+        vec![match source {
+            Source::Const(bits) => {
+                self.constants[to.index()] = Some(bits);
+                let signed = self.plan.register(to).ty.signed(bits);
+                match ty.scalar {
+                    Scalar::Float(size) => ty.constant(format!("bitcast (i{size} {signed} to {ty})")),
+                    _ => ty.constant(signed),
+                }
+            }
+            Source::Param(word) => {
+                let address = self.past("%params", 8 * u64::from(word));
+                self.load(ty, &address.name)
+            }
+            Source::RowId(axis) => define!(self, ty, "trunc i64 %id{axis} to i32"),
+            Source::First => self.strip.first.clone(),
+            Source::Width => ty.constant(self.layout.width()),
+            Source::Present => return vec![self.strip.present.clone().unwrap_or_else(|| ty.constant(true)); vectors],
+            Source::LaneIds => {
+                let first = self.cast("trunc", &self.strip.first.clone(), Ty::I32);
+                let first = self.splat(&first);
+                let steps = |vector| ty.vector(|lane| vector * ty.lanes + lane);
+                return (0..vectors).map(|vector| self.instruction("add", &first, &steps(vector))).collect();
+            }
+        }]
+    }
+
+    /// A mask as an integer with a bit for each lane.
+    fn bits(&mut self, mask: &Val) -> Val {
+        self.cast("bitcast", mask, Ty { scalar: Scalar::Int(mask.ty.lanes as u32), lanes: 0 })
+    }
+
+    fn any(&mut self, mask: Reg) -> Val {
+        let masks = self.get(mask, true);
+        let union = masks[1..].iter().fold(masks[0].clone(), |union, mask| self.instruction("or", &union, mask));
+        let bits = self.bits(&union);
+        self.compare("icmp ne", &bits, &bits.ty.zero())
+    }
+
+    fn fault(&mut self, lanes: Reg, check: CheckId, details: &[Reg]) {
+        let length = self.past("%fault", offset_of!(FaultRecord, length));
+        let known = self.load(Ty::I32, &length.name);
+        let is_first = self.compare("icmp eq", &known, &Ty::I32.zero());
+        let record = |emitter: &mut Self| {
+            let (count, number) = (details.len() + 1, check.index() as i32);
+            let check = emitter.past("%fault", offset_of!(FaultRecord, check));
+            emit!(emitter, "store i32 {count}, {length}");
+            emit!(emitter, "store i32 {number}, {check}");
+            let masks = emitter.get(lanes, true);
+            for (place, &detail) in details.iter().enumerate() {
+                let value = emitter.first_active(detail, &masks);
+                let value = emitter.resize(&value, Ty::I64, true);
+                let address = emitter.past("%fault", offset_of!(FaultRecord, details) + 8 * place);
+                emit!(emitter, "store {value}, {address}");
+            }
+        };
+        self.branch(&is_first, false, record, &[]);
+    }
+
+    /// What a register holds in the first active lane.
+    fn first_active(&mut self, reg: Reg, masks: &[Val]) -> Val {
+        if !self.plan.register(reg).wide {
+            return self.scalar(reg);
+        }
+        let ty = self.ty(reg).times(0);
+        self.get(reg, true).iter().zip(masks).rev().fold(ty.zero(), |later, (values, mask)| {
+            let bits = self.bits(mask);
+            let lane = self.call(Some(bits.ty), &format!("cttz.{}", bits.ty), &[&bits, &Ty::BOOL.zero()]);
+            let value = define!(self, ty, "extractelement {values}, {lane}");
+            let is_idle = self.compare("icmp eq", &bits, &bits.ty.zero());
+            self.select(&is_idle, &later, &value)
+        })
+    }
+}

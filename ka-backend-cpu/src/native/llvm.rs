@@ -1,0 +1,164 @@
+//! Compiles LLVM IR and links it into the process.
+
+use std::ffi::CString;
+use std::fmt;
+use std::path::Path;
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
+
+use super::api::{self, Api, Handle};
+use super::locate;
+use crate::simd::{Level, Simd};
+
+/// The process's one LLVM. Each compilation has its own context, so several can run at once.
+pub struct Llvm {
+    api: Api,
+    version: u32,
+    jit: Handle,
+    /// Held while code is added to the JIT or removed.
+    linking: Mutex<()>,
+}
+
+// SAFETY: the JIT may be used from any thread, and is changed only under the lock.
+unsafe impl Send for Llvm {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Llvm {}
+
+/// Code in the process, which is freed on drop.
+pub struct Linked {
+    pub address: usize,
+    llvm: &'static Llvm,
+    tracker: Handle,
+}
+
+// SAFETY: the tracker is used only on drop, under the lock.
+unsafe impl Send for Linked {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Linked {}
+
+/// One of LLVM's objects, with the function that frees it.
+struct Owned(Handle, unsafe extern "C" fn(Handle));
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: it is made only from a live handle and the function that frees it.
+        unsafe { self.1(self.0) };
+    }
+}
+
+impl Llvm {
+    /// Finds and loads LLVM on the first call. An error is a clause that says why there is none.
+    pub fn get() -> Result<&'static Self, &'static str> {
+        static LLVM: OnceLock<Result<Llvm, String>> = OnceLock::new();
+        // SAFETY: `first_usable` offers only files named as LLVM that no other user can have written.
+        let found = LLVM.get_or_init(|| locate::first_usable(|path| unsafe { Self::load(path) }));
+        found.as_ref().map_err(String::as_str)
+    }
+
+    /// # Safety
+    /// As for [`Api::load`].
+    unsafe fn load(path: &Path) -> Result<Self, String> {
+        // SAFETY: the caller trusts the file. A null builder asks for the defaults, and a null filter for all symbols.
+        unsafe {
+            let (api, version) = Api::load(path)?;
+            let (mut jit, mut generator) = (null_mut(), null_mut());
+            api.check((api.create_jit)(&raw mut jit, null_mut()))?;
+            // Without the instructions for them, `fma` and rounding become calls to the C library.
+            api.check((api.process_symbols)(&raw mut generator, (api.jit_prefix)(jit), null_mut(), null_mut()))?;
+            (api.add_generator)((api.jit_library)(jit), generator);
+            Ok(Self { api, version, jit, linking: Mutex::new(()) })
+        }
+    }
+
+    /// Compiles a module that defines `symbol`, which no other module may. An error is LLVM's log.
+    pub fn compile(&'static self, module: &str, symbol: &str, simd: Simd) -> Result<Linked, String> {
+        let (api, symbol) = (&self.api, c_string(symbol)?);
+        let object = self.object(module, simd)?;
+        let linking = self.linking.lock();
+        // SAFETY: the JIT takes the object over, and the tracker is released when `linked` is dropped.
+        unsafe {
+            let tracker = (api.create_tracker)((api.jit_library)(self.jit));
+            let mut address = 0;
+            let added = api.check((api.add_object)(self.jit, tracker, object));
+            let found = added.and_then(|()| api.check((api.look_up)(self.jit, &raw mut address, symbol.as_ptr())));
+            drop(linking);
+            let linked = Linked { address: address as usize, llvm: self, tracker };
+            found.map(|()| linked)
+        }
+    }
+
+    /// The module as an object file, in a buffer that the caller owns.
+    fn object(&self, text: &str, simd: Simd) -> Result<Handle, String> {
+        let api = &self.api;
+        let (machine, passes) = (self.machine(simd)?, c_string(&self.passes())?);
+        // SAFETY: parsing takes the buffer over. All else is freed in the reverse order of its making.
+        unsafe {
+            let context = Owned((api.create_context)(), api.dispose_context);
+            let buffer = (api.copy_buffer)(text.as_ptr().cast(), text.len(), c"kernel".as_ptr());
+            let (mut module, mut object) = (null_mut(), null_mut());
+            api.attempt(|log| (api.parse)(context.0, buffer, &raw mut module, log))?;
+            let module = Owned(module, api.dispose_module);
+            (api.set_triple)(module.0, (api.jit_triple)(self.jit));
+            (api.set_data_layout)(module.0, (api.jit_data_layout)(self.jit));
+            // The passes would crash on what this rejects.
+            api.attempt(|log| (api.verify)(module.0, api::RETURN_STATUS_ACTION, log))?;
+            let options = Owned((api.create_pass_options)(), api.dispose_pass_options);
+            api.check((api.run_passes)(module.0, passes.as_ptr(), machine.0, options.0))?;
+            api.attempt(|log| (api.emit)(machine.0, module.0, api::OBJECT_FILE, log, &raw mut object))?;
+            Ok(object)
+        }
+    }
+
+    /// The plan is already vectorised and mostly hoisted, so a few passes do what `O2` would.
+    fn passes(&self) -> String {
+        // From version 18 on, the plain name also asks for a self-check that can end the process.
+        let combine = if self.version >= 18 { "instcombine<no-verify-fixpoint>" } else { "instcombine" };
+        format!("function(sroa,early-cse,simplifycfg,{combine},loop-mssa(loop-rotate,licm),{combine},simplifycfg)")
+    }
+
+    fn machine(&self, simd: Simd) -> Result<Owned, String> {
+        let api = &self.api;
+        // SAFETY: the host's names are messages to dispose of, and the strings outlive the calls that read them.
+        unsafe {
+            let (cpu, features) = match simd.level() {
+                Level::Baseline if simd.is_capped() => ("x86-64".to_owned(), String::new()),
+                Level::Avx2 if simd.is_capped() => ("x86-64".to_owned(), "+avx2,+fma".to_owned()),
+                _ => [api.host_cpu, api.host_features].map(|get| api::take(get(), api.dispose_message)).into(),
+            };
+            let (cpu, features, triple) = (c_string(&cpu)?, c_string(&features)?, (api.jit_triple)(self.jit));
+            let mut target = null_mut();
+            api.attempt(|log| (api.find_target)(triple, &raw mut target, log))?;
+            let (level, reloc, model) = (api::CODEGEN_LEVEL_DEFAULT, api::RELOC_PIC, api::CODE_MODEL_SMALL);
+            let machine = (api.create_machine)(target, triple, cpu.as_ptr(), features.as_ptr(), level, reloc, model);
+            if machine.is_null() {
+                return Err(format!("it makes no code for the processor {cpu:?}"));
+            }
+            Ok(Owned(machine, api.dispose_machine))
+        }
+    }
+}
+
+fn c_string(text: &str) -> Result<CString, String> {
+    CString::new(text).map_err(|error| error.to_string())
+}
+
+impl fmt::Display for Llvm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "LLVM {}", self.version)
+    }
+}
+
+impl Drop for Linked {
+    fn drop(&mut self) {
+        let (api, _linking) = (&self.llvm.api, self.llvm.linking.lock());
+        // SAFETY: the tracker is live, and whoever ran the code borrowed this.
+        unsafe {
+            // Nothing can be done about code that will not be unmapped.
+            let _ = api.check((api.remove_tracked)(self.tracker));
+            (api.release_tracker)(self.tracker);
+            (api.clear_dead_symbols)((api.symbol_pool)((api.jit_session)(self.llvm.jit)));
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Writes the function that runs a tile: the loops over rows and strips round a plan's steps.
+//!
+//! A row is a masked strip up to the first aligned item, unmasked strips of several vectors while they fit, and
+//! masked strips of one vector for the rest. Both ends share one copy of the code.
+
+use std::collections::BTreeSet;
+use std::mem::offset_of;
+
+use ka_runtime::ir::Label;
+
+use super::emit::{Emitter, Strip, define, emit};
+use super::types::{Ty, Val};
+use super::{Layout, Stores};
+use crate::launch::Tile;
+use crate::plan::{Base, Plan, Step};
+
+/// A module that defines `symbol` as an [`Entry`](super::Entry).
+pub fn module(plan: &Plan, layout: &Layout, stores: Stores, symbol: &str) -> String {
+    let mut emitter = Emitter::new(plan, layout, stores);
+    emitter.prologue();
+    emitter.rows();
+    let (name, lanes, bits) = (&plan.name, layout.lanes, layout.simd.register_bits());
+    let (body, declarations) = (emitter.text, emitter.declarations.into_iter().collect::<String>());
+    format!(
+        "; {name:?}, {lanes} items a vector\n\
+         define void @{symbol}(ptr %params, ptr %memories, ptr noalias %slots, ptr %tile, ptr noalias %fault) #0 {{\n\
+         {body}}}\n\n\
+         {declarations}\n\
+         attributes #0 = {{ nounwind \"no-builtins\" \"min-legal-vector-width\"=\"{bits}\" \
+         \"prefer-vector-width\"=\"{bits}\" \"probe-stack\"=\"inline-asm\" }}\n"
+    )
+}
+
+fn integer(name: &str) -> Val {
+    Ty::I64.constant(name)
+}
+
+impl Emitter<'_> {
+    fn prologue(&mut self) {
+        self.block("entry");
+        emit!(self, "%x = alloca i64");
+        emit!(self, "%end = alloca i64");
+        let (mut variables, mut memories) = (BTreeSet::new(), BTreeSet::new());
+        let plan = self.plan;
+        plan.walk(|step| match *step {
+            Step::Copy(to, _) if plan.register(to).mutable => variables.extend([to]),
+            Step::Load(_, access) | Step::Store(access, _) if let Base::Memory(number) = access.base => {
+                memories.insert(number);
+            }
+            _ => {}
+        });
+        for reg in variables {
+            for vector in 0..if plan.register(reg).wide { self.layout.vectors.max(1) } else { 1 } {
+                let (home, ty) = (Self::home(reg, vector), self.ty(reg));
+                emit!(self, "{home} = alloca {ty}");
+            }
+        }
+        for number in memories {
+            let entry = self.past("%memories", number * size_of::<*mut u8>());
+            emit!(self, "%memory{number} = load ptr, {entry}");
+        }
+        let fields = [
+            ("start", offset_of!(Tile, start)),
+            ("end", offset_of!(Tile, end)),
+            ("y", offset_of!(Tile, y)),
+            ("z", offset_of!(Tile, z)),
+            ("rows", offset_of!(Tile, rows)),
+            ("height", offset_of!(Tile, height)),
+        ];
+        for (name, offset) in fields {
+            let field = self.past("%tile", offset);
+            emit!(self, "%tile.{name} = load i64, {field}");
+        }
+        self.steps(&plan.launch);
+        self.fall_into("rows");
+    }
+
+    fn rows(&mut self) {
+        self.fall_into("row");
+        emit!(self, "%id1 = phi i64 [%tile.y, %rows], [%id1.next, %row.done]");
+        emit!(self, "%id2 = phi i64 [%tile.z, %rows], [%id2.next, %row.done]");
+        emit!(self, "%left = phi i64 [%tile.rows, %rows], [%left.next, %row.done]");
+        emit!(self, "store i64 %tile.start, ptr %x");
+        emit!(self, "store i64 %tile.end, ptr %end");
+        self.exits[Label::KERNEL.index()] = "row.done".to_owned();
+        self.steps(&self.plan.row);
+        self.strips();
+
+        self.block("row.done");
+        emit!(self, "%id1.after = add i64 %id1, 1");
+        emit!(self, "%wraps = icmp eq i64 %id1.after, %tile.height");
+        emit!(self, "%id1.next = select i1 %wraps, i64 0, i64 %id1.after");
+        emit!(self, "%carry = zext i1 %wraps to i64");
+        emit!(self, "%id2.next = add i64 %id2, %carry");
+        emit!(self, "%left.next = sub i64 %left, 1");
+        emit!(self, "%is.last = icmp eq i64 %left.next, 0");
+        emit!(self, "br i1 %is.last, label %done, label %row");
+        self.block("done");
+        if self.stores == Stores::Streamed {
+            // Streamed stores are not ordered by the locks that tell other threads of the tile's end.
+            self.call(None, "x86.sse.sfence", &[]);
+        }
+        emit!(self, "ret void");
+    }
+
+    fn strips(&mut self) {
+        let (lanes, width) = (self.layout.lanes, self.layout.width());
+        emit!(self, "%row.end = load i64, ptr %end");
+        emit!(self, "%has.items = icmp slt i64 %tile.start, %row.end");
+        emit!(self, "br i1 %has.items, label %row.start, label %row.done");
+        self.block("row.start");
+        let aligned = self.first_aligned();
+        emit!(self, "%last.whole = sub i64 %row.end, {width}");
+        self.fall_into("choose");
+        let first = self.load(Ty::I64, "%x");
+        let is_head = self.compare("icmp slt", &first, &aligned);
+        if self.layout.vectors > 0 {
+            let is_tail = self.compare("icmp sgt", &first, &integer("%last.whole"));
+            let is_edge = self.instruction("or", &is_head, &is_tail);
+            emit!(self, "br {is_edge}, label %masked, label %whole");
+
+            self.block("whole");
+            let first = self.load(Ty::I64, "%x");
+            self.strip("whole.done", Strip { vectors: self.layout.vectors, first: first.clone(), present: None });
+            let next = self.instruction("add nuw nsw", &first, &Ty::I64.constant(width));
+            emit!(self, "store {next}, ptr %x");
+            let fits = self.compare("icmp sle", &next, &integer("%last.whole"));
+            emit!(self, "br {fits}, label %whole, label %advance");
+        } else {
+            emit!(self, "br label %masked");
+        }
+
+        self.block("masked");
+        let first = self.load(Ty::I64, "%x");
+        let full = self.instruction("add nuw nsw", &first, &Ty::I64.constant(lanes));
+        let stop = self.select(&is_head, &aligned, &full);
+        let stop = self.intrinsic("smin", &[&stop, &integer("%row.end")]);
+        let count = self.instruction("sub", &stop, &first);
+        let count = self.cast("trunc", &count, Ty::I32);
+        let count = self.splat(&count);
+        let present = self.compare("icmp slt", &count.ty.vector(|lane| lane), &count);
+        self.strip("masked.done", Strip { vectors: 1, first, present: Some(present) });
+        emit!(self, "store {stop}, ptr %x");
+
+        self.fall_into("advance");
+        let next = self.load(Ty::I64, "%x");
+        let has_more = self.compare("icmp slt", &next, &integer("%row.end"));
+        emit!(self, "br {has_more}, label %choose, label %row.done");
+    }
+
+    fn strip(&mut self, done: &str, strip: Strip) {
+        self.strip = strip;
+        self.exits[Label::KERNEL.index()] = done.to_owned();
+        self.steps(&self.plan.strip);
+        self.fall_into(done);
+    }
+
+    /// The item at which unmasked strips start: less than a vector past the tile's first.
+    fn first_aligned(&mut self) -> Val {
+        let start = integer("%tile.start");
+        let Some(anchor) = self.layout.anchor else { return start };
+        let row = self.row_address(&anchor);
+        let address = define!(self, Ty::I64, "ptrtoint {row} to i64");
+        let element = self.instruction("lshr", &address, &Ty::I64.constant(anchor.stride.ilog2()));
+        let element = self.instruction("add", &element, &start);
+        let missing = self.instruction("sub", &Ty::I64.zero(), &element);
+        let missing = self.instruction("and", &missing, &Ty::I64.constant(self.layout.lanes - 1));
+        let aligned = self.instruction("add", &start, &missing);
+        // A streamed store traps unless it is aligned.
+        if self.stores == Stores::Streamed {
+            return aligned;
+        }
+        let length = self.instruction("sub", &integer("%row.end"), &start);
+        let is_long = self.compare("icmp sge", &length, &Ty::I64.constant(self.layout.aligned_length));
+        self.select(&is_long, &aligned, &start)
+    }
+}

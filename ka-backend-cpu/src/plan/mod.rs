@@ -1,0 +1,233 @@
+//! The lane plan: how a strip of neighbouring items runs a kernel in lockstep.
+//!
+//! The IR says what one item does. A plan says what a strip does, with every decision about vectors already made,
+//! so that an executor only translates steps. A register is a scalar or is *wide*, with a lane for each item.
+//! Branches test scalars only: where items part, both ways run under masks, which are wide `Bool`s.
+//!
+//! Two rules make that safe. No step runs unless some lane is active, so scalar work needs no mask. And arithmetic
+//! never traps, so only memory accesses need one.
+
+mod control;
+mod hoist;
+mod liveness;
+mod lower;
+mod print;
+mod prune;
+
+use ka_runtime::ir::{BinaryOp, CheckId, Label, Op, Stored, Type, UnaryOp};
+
+pub use liveness::{Liveness, Span};
+
+/// A place in [`Plan::registers`]. Sharing the IR's handle lets steps share its operations.
+pub type Reg = ka_runtime::ir::Value;
+
+/// A kernel, arranged for strips of any width.
+pub struct Plan {
+    pub name: String,
+    pub registers: Vec<Register>,
+    /// Scalar steps that run before the first row.
+    pub launch: Vec<Step>,
+    /// Scalar steps that run before each row. To leave [`Label::KERNEL`] skips the row.
+    pub row: Vec<Step>,
+    /// The steps of each strip. To leave [`Label::KERNEL`] ends the strip.
+    pub strip: Vec<Step>,
+    /// The register that reads [`Source::Present`].
+    pub present: Reg,
+    /// The constant arrays, packed as in memory. They follow the buffers among a launch's memories.
+    pub tables: Vec<Vec<u64>>,
+    /// The bytes that each lane needs for its private arrays.
+    pub slot_bytes: usize,
+    pub label_count: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Register {
+    pub ty: Type,
+    pub wide: bool,
+    /// Whether [`Step::Copy`] writes it again and again. Other registers are written by one step.
+    pub mutable: bool,
+    pub level: Level,
+}
+
+/// For how long a register stays the same and in reach.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Launch,
+    Row,
+    Local,
+}
+
+/// A step writes the register that it names first. A scalar operand of a wide step stands for the same in each lane.
+pub enum Step {
+    Read(Reg, Source),
+    /// Arithmetic: an operation from `Unary` to `Convert`.
+    Compute(Reg, Op),
+    Copy(Reg, Reg),
+    /// Whether a mask has an active lane.
+    Any(Reg, Reg),
+    Load(Reg, Access),
+    Store(Access, Reg),
+    /// Ends the row before the item whose `Id(0)` is this `I64`, and skips it if nothing is left.
+    Shorten(Reg),
+    /// Reports the details of the first of `lanes`, unless a fault is already on record.
+    Fault {
+        lanes: Reg,
+        check: CheckId,
+        details: Vec<Reg>,
+    },
+    If {
+        condition: Reg,
+        rare: bool,
+        then: Vec<Step>,
+        otherwise: Vec<Step>,
+    },
+    Scope(Label, Vec<Step>),
+    /// Repeats until an `Exit` leaves a scope round it.
+    Loop(Vec<Step>),
+    Exit(Label),
+}
+
+/// What an executor supplies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    Const(u64),
+    Param(u32),
+    /// `Id(1)` or `Id(2)`.
+    RowId(u8),
+    /// `Id(0)` of the first lane, as an `I64`.
+    First,
+    /// `Id(0)` of each lane, as an `I32`.
+    LaneIds,
+    /// The most lanes that a strip has, as an `I64`.
+    Width,
+    /// The mask of the lanes that have an item. They come first.
+    Present,
+}
+
+/// Reaches the scalars at `base + offset + element * stride`, with wrapping.
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub base: Base,
+    pub offset: i64,
+    pub stride: u32,
+    pub ty: Stored,
+    /// An `I64`, or an `I32` to sign-extend.
+    pub index: Reg,
+    pub pattern: Pattern,
+    /// The lanes that take part. A `Uniform` access ignores it.
+    pub mask: Reg,
+    /// Whether the memory may change during the launch.
+    pub writable: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Base {
+    /// The launch's memory with this number.
+    Memory(usize),
+    /// The thread's room for private arrays.
+    Slots,
+}
+
+/// How an index gives the element of each lane.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pattern {
+    /// One scalar access at the index.
+    Uniform,
+    /// The extended scalar index plus `Id(0)`. An `I32` cannot have wrapped: both terms are within about 2^30.
+    Consecutive,
+    /// The lane's own index.
+    Scattered,
+}
+
+impl Access {
+    /// Whether the lanes' scalars lie side by side.
+    pub fn is_contiguous(&self) -> bool {
+        self.pattern == Pattern::Consecutive && self.stride == self.ty.size()
+    }
+}
+
+impl Step {
+    /// The register that the step writes.
+    pub fn target(&self) -> Option<Reg> {
+        match *self {
+            Self::Read(to, _) | Self::Compute(to, _) | Self::Copy(to, _) | Self::Any(to, _) | Self::Load(to, _) => {
+                Some(to)
+            }
+            _ => None,
+        }
+    }
+
+    /// Calls `visit` on each register that the step reads itself.
+    pub fn for_each_operand(&self, mut visit: impl FnMut(Reg)) {
+        match self {
+            Self::Compute(_, op) => op.operands().for_each(visit),
+            Self::Copy(_, from) | Self::Any(_, from) | Self::Shorten(from) => visit(*from),
+            Self::Load(_, access) => [access.index, access.mask].into_iter().for_each(visit),
+            Self::Store(access, value) => [access.index, access.mask, *value].into_iter().for_each(visit),
+            Self::Fault { lanes, details, .. } => details.iter().chain([lanes]).copied().for_each(visit),
+            Self::If { condition, .. } => visit(*condition),
+            Self::Read(..) | Self::Scope(..) | Self::Loop(_) | Self::Exit(_) => {}
+        }
+    }
+
+    /// The lists of steps directly inside this one.
+    pub fn blocks(&self) -> [&[Step]; 2] {
+        match self {
+            Self::If { then, otherwise, .. } => [then, otherwise],
+            Self::Scope(_, body) | Self::Loop(body) => [body, &[]],
+            _ => [&[], &[]],
+        }
+    }
+}
+
+/// Calls `visit` on every step at any depth, each before those inside it.
+pub fn walk<'a>(steps: &'a [Step], visit: &mut impl FnMut(&'a Step)) {
+    for step in steps {
+        visit(step);
+        step.blocks().into_iter().for_each(|inner| walk(inner, visit));
+    }
+}
+
+/// Rough measures of a plan, for choosing vector counts, threads and executors.
+#[derive(Clone, Copy, Default)]
+pub struct Profile {
+    /// The steps of all three parts.
+    pub steps: usize,
+    /// The work of one item in 32-bit additions, with each loop taken once.
+    pub cost: u64,
+    pub has_loops: bool,
+    pub has_scatters: bool,
+}
+
+impl Plan {
+    pub fn register(&self, reg: Reg) -> Register {
+        self.registers[reg.index()]
+    }
+
+    /// Calls `visit` on every step of the three parts.
+    pub fn walk<'a>(&'a self, mut visit: impl FnMut(&'a Step)) {
+        [&self.launch, &self.row, &self.strip].into_iter().for_each(|part| walk(part, &mut visit));
+    }
+
+    pub fn profile(&self) -> Profile {
+        let mut profile = Profile::default();
+        self.walk(|step| {
+            profile.steps += 1;
+            profile.has_loops |= matches!(step, Step::Loop(_));
+        });
+        walk(&self.strip, &mut |step| {
+            let words = |reg| u64::from(self.register(reg).ty.bits().div_ceil(32));
+            profile.cost += match *step {
+                Step::Load(_, access) | Step::Store(access, _) if access.pattern == Pattern::Scattered => {
+                    profile.has_scatters = true;
+                    48
+                }
+                Step::Load(reg, _) | Step::Store(_, reg) => 3 * words(reg),
+                Step::Compute(to, Op::Binary(BinaryOp::Div, ..) | Op::Unary(UnaryOp::Sqrt, _)) => 8 * words(to),
+                Step::Compute(to, _) => words(to),
+                _ => 0,
+            };
+        });
+        profile
+    }
+}

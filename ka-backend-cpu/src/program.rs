@@ -1,0 +1,182 @@
+//! A compiled kernel, and the choice of the executor for each tile.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use ka_runtime::backend::{KernelInfo, Program, RawFault};
+use ka_runtime::{Result, bail, ir};
+
+use crate::closures::Tree;
+use crate::launch::{Arguments, FaultRecord, Pointers, Tile};
+use crate::native::{self, Code, Layout, Llvm, Stores};
+use crate::plan::{Plan, Profile};
+use crate::schedule::{self, Estimate};
+use crate::simd::Simd;
+use crate::{Executor, MAX_GROUP_SIZE};
+
+/// The time of a unit of [`Profile::cost`] in native code with 512-bit vectors.
+const NATIVE_PICOSECONDS: u64 = 8;
+/// How many times as long closures take.
+const CLOSURES_SLOWDOWN: u64 = 4;
+/// Starting a row costs about as much as this many items.
+const ROW_OVERHEAD: u64 = 16;
+/// LLVM takes about this long, and as long again for each `STEPS_PER_COMPILE_UNIT` steps.
+const COMPILE_UNIT: Duration = Duration::from_millis(8);
+const STEPS_PER_COMPILE_UNIT: usize = 100;
+/// A group size to suggest, for want of any that runs better.
+const SUGGESTED_GROUP_SIZE: usize = 256;
+
+pub struct CpuProgram {
+    plan: Plan,
+    profile: Profile,
+    simd: Simd,
+    /// The estimated picoseconds of an item in native code.
+    item_time: u64,
+    buffer_count: usize,
+    param_count: usize,
+    closures: OnceLock<Tree>,
+    native: Option<Native>,
+}
+
+struct Native {
+    llvm: &'static Llvm,
+    layout: Layout,
+    /// The nanoseconds that closures may still take before compiling is worth its time.
+    patience: AtomicU64,
+    /// A variant for each kind of [`Stores`].
+    variants: [Variant; 2],
+}
+
+#[derive(Default)]
+struct Variant {
+    claimed: AtomicBool,
+    code: OnceLock<Code>,
+}
+
+impl CpuProgram {
+    pub fn new(kernel: &ir::Kernel, executor: Executor, simd: Simd, llvm: Option<&'static Llvm>) -> Result<Self> {
+        let plan = Plan::new(kernel)?;
+        let profile = plan.profile();
+        let compile_time = COMPILE_UNIT.mul_f64(1.0 + profile.steps as f64 / STEPS_PER_COMPILE_UNIT as f64);
+        let native = llvm.filter(|_| profile.steps <= native::MAX_STEPS).map(|llvm| Native {
+            llvm,
+            layout: Layout::choose(&plan, profile, simd),
+            patience: AtomicU64::new(if executor == Executor::Both { compile_time.as_nanos() as u64 } else { 0 }),
+            variants: Default::default(),
+        });
+        if let (Executor::Native, Some(native)) = (executor, &native) {
+            let code = Code::compile(native.llvm, &plan, &native.layout, Stores::Cached)?;
+            native.variants[Stores::Cached as usize].code.get_or_init(|| code);
+        }
+        Ok(Self {
+            item_time: profile.cost.max(1) * NATIVE_PICOSECONDS * (512 / simd.register_bits() as u64),
+            buffer_count: kernel.buffers.len(),
+            param_count: kernel.used_params().iter().map(|&(word, _)| word as usize + 1).max().unwrap_or(0),
+            closures: OnceLock::new(),
+            plan,
+            profile,
+            simd,
+            native,
+        })
+    }
+
+    /// Runs the kernel on a grid. `memories` holds the start of each buffer.
+    ///
+    /// # Safety
+    /// As for [`Backend::start`](ka_runtime::backend::Backend::start).
+    #[inline]
+    pub unsafe fn run(&self, items: [u32; 3], params: &[u64], memories: &mut Pointers) -> Result<Option<RawFault>> {
+        if memories.len() != self.buffer_count || params.len() < self.param_count {
+            let (name, buffers, words) = (&self.plan.name, self.buffer_count, self.param_count);
+            bail!(InvalidArgument, "{name} takes {buffers} buffers and {words} parameter words");
+        }
+        memories.extend(self.plan.tables.iter().map(|table| table.as_ptr().cast_mut().cast()));
+        let arguments = Arguments { params, memories };
+        let (length, rows) = (u64::from(items[0]), u64::from(items[1]) * u64::from(items[2]));
+        let nanoseconds = rows.saturating_mul(length + ROW_OVERHEAD).saturating_mul(self.item_time) / 1000;
+        let estimate = |nanos| Estimate { time: Duration::from_nanos(nanos), is_lower_bound: self.profile.has_loops };
+        let slow = nanoseconds * CLOSURES_SLOWDOWN;
+        let Some(native) = &self.native else {
+            // SAFETY: the tiles lie in the grid, for which the caller vouches.
+            let work = |tile: &Tile, fault: &mut FaultRecord| unsafe { self.closures().run(arguments, tile, fault) };
+            return Ok(schedule::run(items, estimate(slow), work));
+        };
+        let stores = native.layout.stores_for(length, rows);
+        Ok(match native.code(&self.plan, stores, slow) {
+            // SAFETY: as above.
+            Some(code) => schedule::run(items, estimate(nanoseconds), |tile, fault| unsafe {
+                code.run(arguments, tile, fault);
+            }),
+            // SAFETY: as above.
+            None => schedule::run(items, estimate(slow), |tile, fault| unsafe {
+                self.run_either(native, stores, arguments, tile, fault);
+            }),
+        })
+    }
+
+    /// Both executors give the same bits, so a launch that turns out long can change over between its tiles.
+    unsafe fn run_either(
+        &self,
+        native: &Native,
+        stores: Stores,
+        arguments: Arguments<'_>,
+        tile: &Tile,
+        fault: &mut FaultRecord,
+    ) {
+        if let Some(code) = native.code(&self.plan, stores, 0) {
+            // SAFETY: the caller vouches for the tile.
+            return unsafe { code.run(arguments, tile, fault) };
+        }
+        let start = Instant::now();
+        // SAFETY: as above.
+        unsafe { self.closures().run(arguments, tile, fault) };
+        let spent = start.elapsed().as_nanos() as u64;
+        native.patience.update(Ordering::Relaxed, Ordering::Relaxed, |left| left.saturating_sub(spent));
+    }
+
+    fn closures(&self) -> &Tree {
+        self.closures.get_or_init(|| Tree::new(&self.plan, self.simd))
+    }
+}
+
+impl Native {
+    /// The code to run, compiled now if closures have had their time or would exceed it with `nanoseconds` more.
+    ///
+    /// Nobody waits for another thread's compilation. If one fails, what ran before goes on running.
+    #[inline]
+    fn code(&self, plan: &Plan, stores: Stores, nanoseconds: u64) -> Option<&Code> {
+        let Variant { claimed, code } = &self.variants[stores as usize];
+        code.get().or_else(|| {
+            let is_due = self.patience.load(Ordering::Relaxed) <= nanoseconds;
+            if is_due
+                && !claimed.swap(true, Ordering::Relaxed)
+                && let Ok(compiled) = Code::compile(self.llvm, plan, &self.layout, stores)
+            {
+                return Some(code.get_or_init(|| compiled));
+            }
+            self.variants[Stores::Cached as usize].code.get()
+        })
+    }
+}
+
+impl Program for CpuProgram {
+    fn info(&self) -> KernelInfo {
+        KernelInfo { registers: None, shared_bytes: None, spilled_bytes: None, max_group_size: MAX_GROUP_SIZE }
+    }
+
+    fn code(&self) -> String {
+        match &self.native {
+            Some(native) => native::module(&self.plan, &native.layout, Stores::Cached, "kernel"),
+            None => self.plan.to_string(),
+        }
+    }
+
+    fn resident_groups(&self, _group_size: usize) -> Result<Option<usize>> {
+        Ok(Some(1))
+    }
+
+    fn suggested_groups(&self) -> Result<(usize, usize)> {
+        Ok((SUGGESTED_GROUP_SIZE, rayon::current_num_threads()))
+    }
+}

@@ -1,0 +1,190 @@
+//! Cuts a grid into tiles, and shares them out among threads.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use ka_runtime::backend::RawFault;
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use crate::crew;
+use crate::launch::{FaultRecord, Tile};
+
+/// Each thread that takes part needs this much work to repay its waking.
+const WORK_PER_THREAD: Duration = Duration::from_micros(6);
+/// The least work that repays fetching a tile.
+const WORK_PER_TILE: Duration = Duration::from_micros(2);
+/// With this many, a thread that ends early waits for under 2% of the launch.
+const TILES_PER_THREAD: u64 = 64;
+/// Rows are cut at multiples of this many items, which fill whole vectors.
+const GRAIN: u64 = 64;
+
+/// How long a launch takes on one thread.
+#[derive(Clone, Copy)]
+pub struct Estimate {
+    pub time: Duration,
+    /// Whether it may take far longer, as a kernel with loops can.
+    pub is_lower_bound: bool,
+}
+
+/// Calls `work` on tiles that cover the grid, and returns the fault of the earliest tile that has one.
+#[inline]
+pub fn run(items: [u32; 3], estimate: Estimate, work: impl Fn(&Tile, &mut FaultRecord) + Sync) -> Option<RawFault> {
+    let [length, height, depth] = items.map(u64::from);
+    let whole = Tile { start: 0, end: length, y: 0, z: 0, rows: height * depth, height };
+    let is_one_tile = whole.rows == 1 && length <= GRAIN;
+    if is_one_tile || estimate.time < 2 * WORK_PER_THREAD && !estimate.is_lower_bound {
+        let mut record = FaultRecord::default();
+        work(&whole, &mut record);
+        return record.fault();
+    }
+    run_in_tiles(whole, estimate, &work)
+}
+
+fn run_in_tiles(whole: Tile, estimate: Estimate, work: &(dyn Fn(&Tile, &mut FaultRecord) + Sync)) -> Option<RawFault> {
+    let pool = rayon::current_num_threads() as u64;
+    let most = if estimate.is_lower_bound { u64::MAX } else { ratio(estimate.time, WORK_PER_TILE) };
+    let tiling = Tiling::new(whole, most.min(pool * TILES_PER_THREAD));
+    let earliest = Mutex::new(None::<(u64, RawFault)>);
+    let run_tile = |number| {
+        let mut record = FaultRecord::default();
+        work(&tiling.tile(number), &mut record);
+        if let Some(fault) = record.fault() {
+            let mut earliest = earliest.lock();
+            if earliest.as_ref().is_none_or(|&(known, _)| number < known) {
+                *earliest = Some((number, fault));
+            }
+        }
+    };
+    let mut tiles = 0..tiling.count;
+    let mut time = estimate.time;
+    if time < 2 * WORK_PER_THREAD {
+        time = run_while_short(&mut tiles, run_tile);
+    }
+    match ratio(time, WORK_PER_THREAD).min(pool).min(tiles.end - tiles.start) {
+        0 | 1 => tiles.for_each(run_tile),
+        threads => share(tiles, threads, run_tile),
+    }
+    earliest.into_inner().map(|(_, fault)| fault)
+}
+
+fn ratio(time: Duration, unit: Duration) -> u64 {
+    time.div_duration_f32(unit) as u64
+}
+
+/// Runs tiles until the clock shows that the rest are worth sharing, and returns the time that those will take.
+fn run_while_short(tiles: &mut Range<u64>, run_tile: impl Fn(u64)) -> Duration {
+    let start = Instant::now();
+    while let Some(number) = tiles.next() {
+        run_tile(number);
+        let (done, spent) = (number + 1, start.elapsed());
+        let rest = spent.mul_f64((tiles.end - done) as f64 / done as f64);
+        if spent >= WORK_PER_TILE && rest >= 2 * WORK_PER_THREAD {
+            return rest;
+        }
+    }
+    Duration::ZERO
+}
+
+/// The tiles that one thread starts on. It has cache lines of its own.
+#[repr(align(128))]
+struct Portion {
+    next: AtomicU64,
+    end: u64,
+}
+
+/// Each thread works through its own portion, where neighbouring tiles share cached data, and then helps with the rest.
+fn share(tiles: Range<u64>, threads: u64, run_tile: impl Fn(u64) + Sync) {
+    let boundary = |thread| tiles.start + (tiles.end - tiles.start) * thread / threads;
+    let portion = |thread| Portion { next: AtomicU64::new(boundary(thread)), end: boundary(thread + 1) };
+    let portions: SmallVec<[Portion; 16]> = (0..threads).map(portion).collect();
+    let arrivals = AtomicUsize::new(0);
+    crew::run(portions.len() - 1, &|| {
+        let own = arrivals.fetch_add(1, Ordering::Relaxed);
+        for portion in portions.iter().cycle().skip(own).take(portions.len()) {
+            let claims = std::iter::repeat_with(|| portion.next.fetch_add(1, Ordering::Relaxed));
+            claims.take_while(|&number| number < portion.end).for_each(&run_tile);
+        }
+    });
+}
+
+/// A grid as tiles of whole rows or, if it has too few of those, as pieces of single rows.
+struct Tiling {
+    whole: Tile,
+    rows: u64,
+    length: u64,
+    pieces: u64,
+    count: u64,
+}
+
+impl Tiling {
+    /// Makes about `wanted` tiles.
+    fn new(whole: Tile, wanted: u64) -> Self {
+        let wanted = wanted.max(1);
+        let rows = whole.rows.div_ceil(wanted);
+        let length = whole.end.div_ceil(wanted.div_ceil(whole.rows)).next_multiple_of(GRAIN);
+        let pieces = whole.end.div_ceil(length);
+        Self { whole, rows, length, pieces, count: whole.rows.div_ceil(rows) * pieces }
+    }
+
+    fn tile(&self, number: u64) -> Tile {
+        let Tile { end, rows, height, .. } = self.whole;
+        let (row, start) = (number / self.pieces * self.rows, number % self.pieces * self.length);
+        let (end, rows) = (end.min(start + self.length), self.rows.min(rows - row));
+        Tile { start, end, y: row % height, z: row / height, rows, height }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn assert_each_item_runs_once(items: [u32; 3], estimate: Estimate) {
+        let visits: Vec<_> = (0..items.iter().product()).map(|_| AtomicUsize::new(0)).collect();
+        run(items, estimate, |tile, _| {
+            assert!(tile.rows > 0 && tile.start < tile.end);
+            for row in (0..tile.rows).map(|row| tile.z * tile.height + tile.y + row) {
+                for x in tile.start..tile.end {
+                    visits[(row * u64::from(items[0]) + x) as usize].fetch_add(1, Ordering::Relaxed);
+                }
+            }
+        });
+        assert!(visits.iter().all(|count| count.load(Ordering::Relaxed) == 1), "{items:?}");
+    }
+
+    fn assert_all_grids_are_covered() {
+        for items in [[1, 1, 1], [65, 1, 1], [20_001, 1, 1], [1000, 3, 2], [7, 31, 17], [1, 1, 1000]] {
+            for (micros, is_lower_bound) in [(0, false), (0, true), (20, false), (100_000, false)] {
+                assert_each_item_runs_once(items, Estimate { time: Duration::from_micros(micros), is_lower_bound });
+            }
+        }
+    }
+
+    #[test]
+    fn each_item_runs_once() {
+        assert_all_grids_are_covered();
+    }
+
+    #[test]
+    fn launches_work_inside_the_tasks_of_a_busy_pool() {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+        pool.scope(|scope| (0..6).for_each(|_| scope.spawn(|_| assert_all_grids_are_covered())));
+    }
+
+    #[test]
+    fn a_launch_stays_in_the_callers_pool() {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+        let estimate = Estimate { time: Duration::from_secs(1), is_lower_bound: false };
+        pool.install(|| run([64, 1000, 1], estimate, |_, _| assert!(pool.current_thread_index().is_some())));
+    }
+
+    #[test]
+    fn the_earliest_fault_is_reported() {
+        let estimate = Estimate { time: Duration::from_secs(1), is_lower_bound: false };
+        let fault = run([64, 1000, 1], estimate, |tile, record| {
+            (record.length, record.details[0]) = (2, tile.y as i64);
+        });
+        assert_eq!(fault.unwrap().details, [0]);
+    }
+}

@@ -1,0 +1,81 @@
+//! The vector instructions to use.
+
+use std::fmt;
+
+use ka_runtime::{Result, bail};
+
+/// A set of vector instructions, from the narrowest to the widest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// What every processor of the architecture has.
+    Baseline,
+    /// AVX2 and FMA.
+    Avx2,
+    /// Those, and AVX-512 F, BW, CD, DQ and VL.
+    Avx512,
+}
+
+/// A level that this processor is known to have.
+#[derive(Clone, Copy)]
+pub struct Simd(Level);
+
+impl Simd {
+    /// The processor's best, or less if `KA_SIMD` says so.
+    pub fn choose() -> Result<Self> {
+        let widest = match std::env::var_os("KA_SIMD").unwrap_or_default().to_string_lossy().as_ref() {
+            "" | "avx512" => Level::Avx512,
+            "avx2" => Level::Avx2,
+            "baseline" => Level::Baseline,
+            other => bail!(InvalidArgument, "KA_SIMD is {other:?}; set it to avx512, avx2 or baseline, or unset it"),
+        };
+        Ok(Self::at_most(widest))
+    }
+
+    pub fn at_most(widest: Level) -> Self {
+        Self(detect().min(widest))
+    }
+
+    pub fn level(self) -> Level {
+        self.0
+    }
+
+    /// Whether the processor has more than this.
+    pub fn is_capped(self) -> bool {
+        self.0 < detect()
+    }
+
+    pub fn register_bits(self) -> usize {
+        match self.0 {
+            Level::Baseline => 128,
+            Level::Avx2 => 256,
+            Level::Avx512 => 512,
+        }
+    }
+
+    pub fn register_count(self) -> usize {
+        if self.0 == Level::Avx512 || cfg!(target_arch = "aarch64") { 32 } else { 16 }
+    }
+}
+
+impl fmt::Display for Simd {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.0 {
+            Level::Baseline => "128-bit vectors",
+            Level::Avx2 => "AVX2",
+            Level::Avx512 => "AVX-512",
+        })
+    }
+}
+
+fn detect() -> Level {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::is_x86_feature_detected as has;
+        if has!("avx2") && has!("fma") {
+            let has_avx512 =
+                has!("avx512f") && has!("avx512bw") && has!("avx512cd") && has!("avx512dq") && has!("avx512vl");
+            return if has_avx512 { Level::Avx512 } else { Level::Avx2 };
+        }
+    }
+    Level::Baseline
+}
