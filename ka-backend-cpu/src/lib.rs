@@ -72,7 +72,6 @@ impl CpuBackend {
             max_groups: [1 << 30; 3],
             resident_items: None,
             f64: true,
-            i64: true,
             queued: false,
             compiles_group_shape: false,
             runs_rows: true,
