@@ -150,7 +150,10 @@ impl Code {
 
     /// A pointer to one of the array entries that a place covers.
     fn unit_pointer(&mut self, place: Place, number: u32) -> Expr {
-        let index = self.distance(place, place.storage.unit.bits() / 8, number);
+        let size = place.storage.unit.bits() / 8;
+        let index = self.distance(place, size, number);
+        // No item reaches an index past the greatest binding, but naga refuses some.
+        let index = self.known(index).map_or(index, |known| self.word((known as u32).min(u32::MAX / size)));
         self.expr(Expression::Access { base: place.storage.array, index })
     }
 
