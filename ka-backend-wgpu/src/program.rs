@@ -85,6 +85,8 @@ fn buffer_layout(device: &wgpu::Device, interface: &Interface) -> wgpu::BindGrou
 fn shader_module(device: &wgpu::Device, shader: &Shader, kernel: &ir::Kernel) -> wgpu::ShaderModule {
     let mut may_never_end = false;
     ir::walk(&kernel.body, &mut |stmt| may_never_end |= matches!(stmt.kind, ir::StmtKind::Loop { counter: None, .. }));
+    // The guards on division stay, because the IR may divide by zero. So do those on loops that may never end,
+    // which a compiler could take as unreachable, along with the bounds checks before them.
     let checks = wgpu::ShaderRuntimeChecks {
         bounds_checks: false,
         force_loop_bounding: may_never_end,
