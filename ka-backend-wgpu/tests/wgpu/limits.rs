@@ -46,7 +46,7 @@ fn huge_array_names_the_limit() {
 #[test]
 fn only_used_buffers_count_against_the_limit() {
     let Some(backend) = open(WideTypes::ALL) else { return };
-    // Some Vulkan drivers take millions of bindings, so that no kernel here is past their limit.
+    // Some drivers allow this many, so only the error's form can be checked.
     let fill = |used| kernel(&[Stored::I32; 300], |b, id| (0..used).for_each(|buffer| store(b, buffer, id, id)));
     assert_eq!(run(&backend, &fill(1), &[], 3), [0, 1, 2]);
     if let Err(error) = backend.compile(&fill(300)) {
@@ -109,8 +109,11 @@ fn long_chain_of_else_ifs_runs() {
         let (is_this_arm, square) =
             (b.compare_with(CompareOp::Eq, id, arms.start), b.integer(Type::I32, arms.start.pow(2)));
         let then = b.block(|b| store(b, 0, id, square));
-        let otherwise =
-            b.block(|b| (arms.start + 1 < arms.end).then(|| chain(b, id, arms.start + 1..arms.end)).unwrap_or(()));
+        let otherwise = b.block(|b| {
+            if arms.start + 1 < arms.end {
+                chain(b, id, arms.start + 1..arms.end);
+            }
+        });
         b.branch(is_this_arm, then, otherwise);
     }
     let Some(backend) = open(WideTypes::NONE) else { return };

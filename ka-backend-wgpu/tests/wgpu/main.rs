@@ -19,7 +19,7 @@ fn open(types: WideTypes) -> Option<WgpuBackend> {
     let skip = |error: &ka_runtime::Error| {
         assert!(!required && error.kind() == ErrorKind::NoDevice, "{error}");
         // The test harness would hide what `eprintln!` prints.
-        writeln!(std::io::stderr(), "skipping wgpu: {error}").unwrap();
+        std::io::stderr().write_all(format!("skipping wgpu: {error}\n").as_bytes()).unwrap();
     };
     WgpuBackend::with_types(0, types).inspect_err(skip).ok()
 }
