@@ -38,6 +38,8 @@ pub enum Executor {
     /// A tree of closures, which needs nothing installed and starts in microseconds.
     Closures,
     /// Machine code, compiled by a libLLVM that is loaded at run time.
+    ///
+    /// A kernel whose plan has over 10,000 steps would take seconds to compile, and runs as closures all the same.
     Native,
     /// Closures until a kernel's work repays compiling it, then machine code. Without LLVM, closures alone.
     Both,

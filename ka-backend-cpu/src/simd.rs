@@ -28,11 +28,7 @@ impl Simd {
             "baseline" => Level::Baseline,
             other => bail!(InvalidArgument, "KA_SIMD is {other:?}; set it to avx512, avx2 or baseline, or unset it"),
         };
-        Ok(Self::at_most(widest))
-    }
-
-    pub fn at_most(widest: Level) -> Self {
-        Self(detect().min(widest))
+        Ok(Self(detect().min(widest)))
     }
 
     pub fn level(self) -> Level {

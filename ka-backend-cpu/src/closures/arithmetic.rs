@@ -1,5 +1,7 @@
 //! Closures for arithmetic.
 
+use std::hint::select_unpredictable;
+
 use ka_runtime::ir::{BinaryOp, CompareOp, Conversion, Op, Type, UnaryOp};
 
 use super::Builder;
@@ -33,15 +35,13 @@ macro_rules! by_size {
 
 /// `$x as $to`, written as selects round a plain conversion, which unlike `as` becomes vector instructions.
 macro_rules! saturate {
-    ($x:ident: $from:ty => $to:ty) => {
-        match ($x > <$to>::MIN as $from, $x < <$to>::MAX as $from) {
-            // SAFETY: it is no NaN, and lies between the least integer and at most one more than the greatest.
-            (true, true) => unsafe { $x.to_int_unchecked() },
-            (true, false) => <$to>::MAX,
-            (false, true) => <$to>::MIN,
-            (false, false) => 0,
-        }
-    };
+    ($x:ident: $from:ty => $to:ty) => {{
+        let (least, greatest) = (<$to>::MIN as $from, <$to>::MAX as $from);
+        let inside = select_unpredictable(($x > least) & ($x < greatest), $x, 0.0);
+        // SAFETY: it is no NaN, and lies strictly between the least integer and at most one more than the greatest.
+        let whole = unsafe { inside.to_int_unchecked::<$to>() };
+        select_unpredictable($x >= greatest, <$to>::MAX, select_unpredictable($x <= least, <$to>::MIN, whole))
+    }};
 }
 
 impl Builder<'_> {
@@ -169,7 +169,8 @@ impl Builder<'_> {
             #[inline(always)]
             move |frame| {
                 let (a, b, c) = (frame.view(a), frame.view(b), frame.view(c));
-                frame.fill(to, |chunk, lane| op(a.lane(chunk, lane), b.lane(chunk, lane), c.lane(chunk, lane)));
+                let inputs = |chunk| (a.get(chunk), b.get(chunk), c.get(chunk));
+                frame.fill(to, inputs, |(a, b, c), lane| op(a[lane], b[lane], c[lane]));
             },
         )
     }

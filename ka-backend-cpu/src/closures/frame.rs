@@ -118,15 +118,15 @@ impl<'a> Frame<'a> {
         if ty == Type::I32 { self.lane::<i32>(operand, lane).into() } else { self.lane(operand, lane) }
     }
 
-    /// Sets each lane from the numbers of its chunk and of itself within that. A chunk is computed whole before it
+    /// Sets each lane from its number within its chunk and the `inputs` of that chunk. Those are read before the chunk
     /// is written, so the register may share its room with an operand.
     #[inline(always)]
-    pub fn fill<T: Lane>(&self, to: Operand, value: impl Fn(usize, usize) -> T) {
+    pub fn fill<S, T: Lane>(&self, to: Operand, inputs: impl Fn(usize) -> S, value: impl Fn(&S, usize) -> T) {
         let view = self.view(to);
         for chunk in 0..self.chunks(to) {
-            let mut lanes = [T::default(); CHUNK];
+            let (inputs, mut lanes) = (inputs(chunk), [T::default(); CHUNK]);
             for (number, lane) in lanes.iter_mut().enumerate() {
-                *lane = value(chunk, number);
+                *lane = value(&inputs, number);
             }
             view.set(chunk, lanes);
             // Keeps the compiler from vectorising across chunks, with gathers, when each is a vector already.
@@ -143,28 +143,34 @@ pub struct View<T> {
 }
 
 impl<T: Lane> View<T> {
+    /// It wraps because a check for overflow would keep a debug build's loops from being vectorised.
+    #[inline(always)]
+    fn address(self, chunk: usize) -> *mut [T; CHUNK] {
+        self.start.wrapping_add(chunk.wrapping_mul(self.step)).cast()
+    }
+
+    #[inline(always)]
+    pub fn get(self, chunk: usize) -> [T; CHUNK] {
+        // SAFETY: the register has this chunk; see the module's comment.
+        unsafe { self.address(chunk).read() }
+    }
+
+    #[inline(always)]
+    pub fn set(self, chunk: usize, lanes: [T; CHUNK]) {
+        // SAFETY: as for `get`, and a register that is written is at home.
+        unsafe { self.address(chunk).write(lanes) }
+    }
+
     #[inline(always)]
     pub fn lane(self, chunk: usize, lane: usize) -> T {
-        // SAFETY: the register has this chunk; see the module's comment.
-        unsafe { self.start.add(chunk * self.step + lane).read() }
+        // SAFETY: as for `get`.
+        unsafe { (*self.address(chunk))[lane] }
     }
 
     #[inline(always)]
     pub fn set_lane(self, chunk: usize, lane: usize, value: T) {
         // SAFETY: as for `set`.
-        unsafe { self.start.add(chunk * self.step + lane).write(value) }
-    }
-
-    #[inline(always)]
-    pub fn get(self, chunk: usize) -> [T; CHUNK] {
-        // SAFETY: as for `lane`.
-        unsafe { self.start.add(chunk * self.step).cast::<[T; CHUNK]>().read() }
-    }
-
-    #[inline(always)]
-    pub fn set(self, chunk: usize, lanes: [T; CHUNK]) {
-        // SAFETY: as for `lane`, and a register that is written is at home.
-        unsafe { self.start.add(chunk * self.step).cast::<[T; CHUNK]>().write(lanes) }
+        unsafe { (*self.address(chunk))[lane] = value }
     }
 }
 

@@ -128,7 +128,7 @@ impl Builder<'_> {
             Source::RowId(axis) => self.scalar(to, move |frame| frame.row_ids[usize::from(axis) - 1]),
             Source::First => self.scalar(to, |frame| frame.first as u64),
             Source::Width => self.scalar(to, move |_| width),
-            Source::LaneIds => self.by_lane(to, |frame, lane| frame.first as u32 + lane),
+            Source::LaneIds => self.by_lane(to, |frame, lane| (frame.first as u32).wrapping_add(lane)),
             Source::Present => self.by_lane(to, |frame, lane| arithmetic::mask(lane < frame.lanes as u32)),
         }
     }
@@ -151,7 +151,9 @@ impl Builder<'_> {
         frame::vectorised(
             self.simd,
             #[inline(always)]
-            move |frame| frame.fill(to, |chunk, lane| value(frame, (chunk * CHUNK + lane) as u32)),
+            move |frame| {
+                frame.fill(to, |chunk| (chunk * CHUNK) as u32, |start, lane| value(frame, start | lane as u32))
+            },
         )
     }
 

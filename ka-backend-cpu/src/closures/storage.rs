@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::frame::CHUNK;
-use crate::plan::{Liveness, Plan, Reg, Register, Span, Step};
+use crate::plan::{Liveness, Plan, Reg, Register, Span};
 
 /// The part of the first-level cache that registers may take. Arrays stream through the rest.
 const CACHE_BYTES: usize = 20 << 10;
@@ -17,7 +17,7 @@ const MAX_STRIP_BYTES: usize = 1 << 20;
 
 /// The layout of a thread's scratch memory.
 ///
-/// Registers that a copy would only keep equal share a *place*, and places that are never live together share a *home*.
+/// Registers with one [owner](Liveness::owners) share a *place*. Places that are never live together share a *home*.
 pub struct Storage {
     /// The lanes of a full strip.
     pub width: usize,
@@ -33,8 +33,7 @@ pub struct Storage {
 
 impl Storage {
     pub fn assign(plan: &Plan) -> Self {
-        let mut spans = Liveness::of(plan).spans;
-        let owners = merge_copies(plan, &mut spans);
+        let Liveness { spans, owners } = Liveness::of(plan);
         let mut lives: Vec<_> = spans.iter().enumerate().filter_map(|(reg, span)| Some((reg, (*span)?))).collect();
         lives.sort_by_key(|(_, span)| span.start);
 
@@ -100,37 +99,4 @@ impl Pool {
         self.occupied.push(Reverse((span.end, room)));
         room
     }
-}
-
-/// Lets a temporary use the place of a variable that it is copied from or to, where nobody could tell.
-///
-/// Returns the register whose place each one uses, and hands its span over to that.
-fn merge_copies(plan: &Plan, spans: &mut [Option<Span>]) -> Vec<Reg> {
-    let mut steps = Vec::new();
-    let mut writes = vec![Vec::new(); spans.len()];
-    plan.walk(|step| {
-        steps.push(step);
-        if let Step::Copy(to, _) = step {
-            writes[to.index()].push(steps.len());
-        }
-    });
-    let mut owners: Vec<_> = (0..spans.len()).map(Reg::new).collect();
-    for (before, step) in steps.iter().enumerate() {
-        let (now, Step::Copy(to, from)) = (before + 1, step) else { continue };
-        let (temporary, var) = if plan.register(*to).mutable { (*from, *to) } else { (*to, *from) };
-        let (Some(span), Some(var_span)) = (spans[temporary.index()], spans[var.index()]) else { continue };
-        let merges = if var == *to {
-            let follows_at_once = span.start == before && matches!(steps[before - 1], Step::Compute(..));
-            follows_at_once && span.end == now && plan.register(temporary).wide == plan.register(var).wide
-        } else {
-            let writes = &writes[var.index()];
-            writes.get(writes.partition_point(|&time| time < now)).is_none_or(|&next| next >= span.end)
-        };
-        if merges {
-            owners[temporary.index()] = var;
-            spans[temporary.index()] = None;
-            spans[var.index()] = Some(Span { start: var_span.start.min(span.start), end: var_span.end.max(span.end) });
-        }
-    }
-    owners
 }

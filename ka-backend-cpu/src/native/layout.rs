@@ -49,7 +49,9 @@ impl Layout {
         });
         let anchor = anchor.filter(|_| vectors > 0 && !profile.has_loops);
         let aligned_length = lanes * if profile.cost <= LIGHT_COST { 8 } else { 64 };
-        let streamable = anchor.filter(|_| cfg!(target_arch = "x86_64")).map(|anchor| streamable(plan, &anchor));
+        // The grid does not tell how long shortened rows are.
+        let may_stream = cfg!(target_arch = "x86_64") && !plan.row.iter().any(|step| matches!(step, Step::Shorten(_)));
+        let streamable = anchor.filter(|_| may_stream).map(|anchor| streamable(plan, &anchor));
         Self { simd, lanes, vectors, anchor, aligned_length, streamable: streamable.unwrap_or_default() }
     }
 

@@ -21,7 +21,7 @@ use crate::launch::{self, Arguments, FaultRecord, Tile};
 use crate::plan::Plan;
 
 /// Larger plans run as closures: LLVM's time grows faster than they do, and so may the stack that the code needs.
-pub const MAX_STEPS: usize = 20_000;
+pub const MAX_STEPS: usize = 10_000;
 
 /// The function that [`module`] defines: parameters, memories, room for private arrays, the tile and its fault.
 type Entry = unsafe extern "C" fn(*const u64, *const *mut u8, *mut u8, &Tile, &mut FaultRecord);

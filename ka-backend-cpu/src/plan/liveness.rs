@@ -6,6 +6,8 @@ use super::{Plan, Reg, Step};
 pub struct Liveness {
     /// From the first write to the last use, and on to the end of any loop that repeats that use but not the write.
     pub spans: Vec<Option<Span>>,
+    /// The register whose room each one uses: itself, or a variable that it is a mere copy of. Only owners have spans.
+    pub owners: Vec<Reg>,
 }
 
 #[derive(Clone, Copy)]
@@ -29,7 +31,8 @@ impl Liveness {
             scan.steps(&plan.row);
             scan.repeated(|scan| scan.steps(&plan.strip));
         });
-        Self { spans: scan.spans }
+        let owners = merge_copies(plan, &mut scan.spans);
+        Self { spans: scan.spans, owners }
     }
 
     /// The greatest total weight of the registers that are live at once.
@@ -84,4 +87,37 @@ impl Scan {
         span.end = span.end.max(end);
         span.start
     }
+}
+
+/// Lets a temporary use the room of a variable that it is copied from or to, where nobody could tell.
+///
+/// Returns the owner of each register, and hands its span over to that.
+fn merge_copies(plan: &Plan, spans: &mut [Option<Span>]) -> Vec<Reg> {
+    let mut steps = Vec::new();
+    let mut writes = vec![Vec::new(); spans.len()];
+    plan.walk(|step| {
+        steps.push(step);
+        if let Step::Copy(to, _) = step {
+            writes[to.index()].push(steps.len());
+        }
+    });
+    let mut owners: Vec<_> = (0..spans.len()).map(Reg::new).collect();
+    for (before, step) in steps.iter().enumerate() {
+        let (now, Step::Copy(to, from)) = (before + 1, step) else { continue };
+        let (temporary, var) = if plan.register(*to).mutable { (*from, *to) } else { (*to, *from) };
+        let (Some(span), Some(var_span)) = (spans[temporary.index()], spans[var.index()]) else { continue };
+        let merges = if var == *to {
+            let follows_at_once = span.start == before && matches!(steps[before - 1], Step::Compute(..));
+            follows_at_once && span.end == now && plan.register(temporary).wide == plan.register(var).wide
+        } else {
+            let writes = &writes[var.index()];
+            writes.get(writes.partition_point(|&time| time < now)).is_none_or(|&next| next >= span.end)
+        };
+        if merges {
+            owners[temporary.index()] = var;
+            spans[temporary.index()] = None;
+            spans[var.index()] = Some(Span { start: var_span.start.min(span.start), end: var_span.end.max(span.end) });
+        }
+    }
+    owners
 }

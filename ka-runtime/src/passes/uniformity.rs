@@ -296,3 +296,6 @@ impl Analysis<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;
