@@ -59,7 +59,8 @@ functions! {
     jit_data_layout = LLVMOrcLLJITGetDataLayoutStr(Handle) -> *const c_char;
     jit_prefix = LLVMOrcLLJITGetGlobalPrefix(Handle) -> c_char;
     jit_library = LLVMOrcLLJITGetMainJITDylib(Handle) -> Handle;
-    process_symbols = LLVMOrcCreateDynamicLibrarySearchGeneratorForProcess(*mut Handle, c_char, Handle, Handle) -> Handle;
+    library_symbols =
+        LLVMOrcCreateDynamicLibrarySearchGeneratorForPath(*mut Handle, *const c_char, c_char, Handle, Handle) -> Handle;
     add_generator = LLVMOrcJITDylibAddGenerator(Handle, Handle);
     create_tracker = LLVMOrcJITDylibCreateResourceTracker(Handle) -> Handle;
     add_object = LLVMOrcLLJITAddObjectFileWithRT(Handle, Handle, Handle) -> Handle;

@@ -1,6 +1,6 @@
 //! Compiles LLVM IR and links it into the process.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::fmt;
 use std::path::Path;
 use std::ptr::null_mut;
@@ -11,6 +11,12 @@ use parking_lot::Mutex;
 use super::api::{self, Api, Handle};
 use super::locate;
 use crate::simd::{Level, Simd};
+
+const MATH_LIBRARY: Option<&CStr> = cfg_select! {
+    all(target_os = "linux", target_env = "gnu") => Some(c"libm.so.6"),
+    target_os = "macos" => Some(c"/usr/lib/libSystem.B.dylib"),
+    _ => None,
+};
 
 /// The process's one LLVM. Each compilation has its own context, so several can run at once.
 pub struct Llvm {
@@ -65,9 +71,13 @@ impl Llvm {
             let (api, version) = Api::load(path)?;
             let (mut jit, mut generator) = (null_mut(), null_mut());
             api.check((api.create_jit)(&raw mut jit, null_mut()))?;
-            // Without the instructions for them, `fma` and rounding become calls to the C library.
-            api.check((api.process_symbols)(&raw mut generator, (api.jit_prefix)(jit), null_mut(), null_mut()))?;
-            (api.add_generator)((api.jit_library)(jit), generator);
+            // Without the instructions for them, `fma` and rounding become calls to the C library. A Rust program
+            // need not have loaded that part of it.
+            if let Some(library) = MATH_LIBRARY.map(CStr::as_ptr) {
+                let prefix = (api.jit_prefix)(jit);
+                api.check((api.library_symbols)(&raw mut generator, library, prefix, null_mut(), null_mut()))?;
+                (api.add_generator)((api.jit_library)(jit), generator);
+            }
             Ok(Self { api, version, jit, linking: Mutex::new(()) })
         }
     }
