@@ -1,0 +1,196 @@
+//! Blocks and control flow.
+
+use ka_syntax::{Arm, ExprKind, Pattern, Stmt};
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, Pat};
+
+use super::{Both, Translator, node};
+
+impl Translator<'_> {
+    pub(super) fn control(&mut self, expr: &Expr) -> Both {
+        match expr {
+            Expr::Block(syn::ExprBlock { label, block, .. }) => {
+                let target = self.scopes.open_breakable(label.as_ref(), false);
+                let (tree, tokens) = self.block(block);
+                self.scopes.close_breakable();
+                let tree = if label.is_some() { node(ExprKind::Labelled(target, tree), label.span()) } else { tree };
+                (tree, quote!(#label #tokens))
+            }
+            Expr::If(branch) => self.branch(branch),
+            Expr::Let(test) => {
+                let (value, value_tokens) = self.expr(&test.expr);
+                let (pattern, pattern_tokens) = self.refutable(&test.pat);
+                let (token, value_tokens) = (test.let_token, self.with_pattern_constants(value_tokens));
+                (node(ExprKind::Let(pattern, value), token.span), quote!(#token #pattern_tokens = #value_tokens))
+            }
+            Expr::Match(choice) => self.choice(choice),
+            Expr::Loop(syn::ExprLoop { attrs, label, loop_token, body }) => {
+                self.check_loop_attributes(attrs);
+                let target = self.scopes.open_breakable(label.as_ref(), true);
+                let (tree, tokens) = self.block(body);
+                self.scopes.close_breakable();
+                (node(ExprKind::Loop(target, tree), loop_token.span), quote!(#label #loop_token #tokens))
+            }
+            Expr::While(repeat) => self.while_loop(repeat),
+            Expr::ForLoop(repeat) => self.for_loop(repeat),
+            Expr::Break(syn::ExprBreak { break_token, label, expr, .. }) => {
+                let (value, tokens) = self.optional(expr.as_deref());
+                let kind = ExprKind::Break(self.scopes.target(label.as_ref()), value);
+                (node(kind, break_token.span), quote!(#break_token #label #tokens))
+            }
+            Expr::Continue(syn::ExprContinue { continue_token, label, .. }) => {
+                let kind = ExprKind::Continue(self.scopes.target(label.as_ref()));
+                (node(kind, continue_token.span), quote!(#continue_token #label))
+            }
+            Expr::Return(syn::ExprReturn { return_token, expr, .. }) => {
+                let (value, tokens) = self.optional(expr.as_deref());
+                (node(ExprKind::Return(value), return_token.span), quote!(#return_token #tokens))
+            }
+            Expr::Try(syn::ExprTry { expr, question_token, .. }) => {
+                let (value, tokens) = self.expr(expr);
+                (node(ExprKind::Try(value), question_token.span), quote!(#tokens #question_token))
+            }
+            _ => self.reject(expr, "kernels do not support this kind of expression"),
+        }
+    }
+
+    pub(super) fn block(&mut self, block: &syn::Block) -> Both {
+        let opened = self.scopes.open();
+        let (mut statements, mut tail, mut copy) = (Vec::new(), None, TokenStream::new());
+        for (number, statement) in block.stmts.iter().enumerate() {
+            let ((tree, tokens), semicolon) = match statement {
+                syn::Stmt::Local(local) => {
+                    copy.extend(self.local(local, &mut statements));
+                    continue;
+                }
+                syn::Stmt::Item(item) => {
+                    copy.extend(quote!(#item));
+                    continue;
+                }
+                syn::Stmt::Expr(expr, semicolon) => (self.expr(expr), semicolon),
+                syn::Stmt::Macro(call) => (self.macro_call(&call.mac), &call.semi_token),
+            };
+            if semicolon.is_none() && number + 1 == block.stmts.len() {
+                tail = Some(tree);
+                copy.extend(tokens);
+            } else {
+                statements.push(Stmt::Expr(tree));
+                // A block without a semicolon must be `()`, which inference may rely on.
+                copy.extend(if semicolon.is_some() { quote!(#tokens;) } else { quote!(let () = #tokens;) });
+            }
+        }
+        self.scopes.close(opened);
+        let span = block.brace_token.span.join();
+        (node(ExprKind::Block(statements, tail), span), quote_spanned!(span=> { #copy }))
+    }
+
+    fn local(&mut self, local: &syn::Local, statements: &mut Vec<Stmt>) -> TokenStream {
+        let token = local.let_token;
+        let Some(init) = &local.init else { return self.declaration(local, statements) };
+        let (value, value_tokens) = self.expr(&init.expr);
+        let (otherwise, otherwise_tokens) = self.optional(init.diverge.as_ref().map(|(_, block)| &**block));
+        let (pattern, pattern_tokens) =
+            if otherwise.is_some() { self.refutable(&local.pat) } else { self.irrefutable(&local.pat) };
+        if pattern.binds_in_alternatives() {
+            self.errors.add(&local.pat, "in a kernel, `let` cannot bind inside `|` alternatives; use `match`");
+        }
+        statements.push(Stmt::Let(pattern, value, otherwise));
+        let constants = std::mem::take(&mut self.pattern_constants);
+        match otherwise_tokens {
+            Some(otherwise) => quote!(#constants #token #pattern_tokens = (#value_tokens) else #otherwise;),
+            None => quote!(#constants #token #pattern_tokens = #value_tokens;),
+        }
+    }
+
+    /// `let` without a value.
+    fn declaration(&mut self, local: &syn::Local, statements: &mut Vec<Stmt>) -> TokenStream {
+        let opened = self.scopes.open();
+        let (_, pattern_tokens) = self.irrefutable(&local.pat);
+        let mut copy = quote!(let #pattern_tokens;);
+        for name in self.scopes.bound_since(opened) {
+            let Some((variable, spelling)) = self.scopes.find(&name) else { continue };
+            let (site, site_variable) =
+                self.site_with(name.span(), |site| quote!(__ka::tags::declared((&#site).ty_if_known())));
+            statements.push(Stmt::Declare(variable, site));
+            copy.extend(quote!(__ka::at(#site_variable, &#spelling);));
+        }
+        copy
+    }
+
+    fn with_pattern_constants(&mut self, value: TokenStream) -> TokenStream {
+        let constants = std::mem::take(&mut self.pattern_constants);
+        if constants.is_empty() { value } else { quote!(({ #constants #value })) }
+    }
+
+    fn branch(&mut self, branch: &syn::ExprIf) -> Both {
+        let opened = self.scopes.open();
+        let (condition, condition_tokens) = self.expr(&branch.cond);
+        let (then, then_tokens) = self.block(&branch.then_branch);
+        self.scopes.close(opened);
+        let (otherwise, otherwise_tokens) = self.optional(branch.else_branch.as_ref().map(|(_, block)| &**block));
+        let (token, otherwise_tokens) = (branch.if_token, otherwise_tokens.map(|tokens| quote!(else #tokens)));
+        let tokens = quote!(#token #condition_tokens #then_tokens #otherwise_tokens);
+        (node(ExprKind::If(condition, then, otherwise), token.span), tokens)
+    }
+
+    fn choice(&mut self, choice: &syn::ExprMatch) -> Both {
+        let (value, value_tokens) = self.expr(&choice.expr);
+        let (mut arms, mut arm_tokens, mut constants) = (Vec::new(), Vec::new(), TokenStream::new());
+        for arm in &choice.arms {
+            let (arm, tokens) = self.arm(arm, &mut constants);
+            arms.push(arm);
+            arm_tokens.push(tokens);
+        }
+        self.pattern_constants = constants;
+        let (token, value_tokens) = (choice.match_token, self.with_pattern_constants(value_tokens));
+        (node(ExprKind::Match(value, arms), token.span), quote!(#token #value_tokens { #(#arm_tokens,)* }))
+    }
+
+    /// One arm. The statements that tag its pattern's constants are added to `constants`.
+    fn arm(&mut self, arm: &syn::Arm, constants: &mut TokenStream) -> Both<Arm> {
+        let opened = self.scopes.open();
+        let (pattern, guard) = match &arm.pat {
+            Pat::Guard(guarded) => (&*guarded.pat, Some(&*guarded.guard)),
+            pattern => (pattern, None),
+        };
+        let (pattern, pattern_tokens): Both<Pattern> = self.refutable(pattern);
+        constants.extend(std::mem::take(&mut self.pattern_constants));
+        let ((guard, guard_tokens), (body, body_tokens)) = (self.optional(guard), self.expr(&arm.body));
+        self.scopes.close(opened);
+        let guard_tokens = guard_tokens.map(|tokens| quote!(if #tokens));
+        (Arm { pattern, guard, body }, quote!(#pattern_tokens #guard_tokens => #body_tokens))
+    }
+
+    fn check_loop_attributes(&mut self, attributes: &[syn::Attribute]) {
+        if let Some(hint) = attributes.iter().find(|attribute| attribute.path().is_ident("unroll")) {
+            self.errors.add(hint, "only a `for` loop can be unrolled");
+        }
+    }
+
+    fn while_loop(&mut self, repeat: &syn::ExprWhile) -> Both {
+        let syn::ExprWhile { attrs, label, while_token, cond, body } = repeat;
+        self.check_loop_attributes(attrs);
+        let (opened, span) = (self.scopes.open(), while_token.span);
+        let target = self.scopes.open_breakable(label.as_ref(), true);
+        let ((condition, condition_tokens), (body, body_tokens)) = (self.expr(cond), self.block(body));
+        self.scopes.close_breakable();
+        self.scopes.close(opened);
+        let pass = node(ExprKind::If(condition, body, Some(node(ExprKind::Break(target, None), span))), span);
+        (node(ExprKind::Loop(target, pass), span), quote!(#label #while_token #condition_tokens #body_tokens))
+    }
+
+    fn for_loop(&mut self, repeat: &syn::ExprForLoop) -> Both {
+        let syn::ExprForLoop { attrs, label, for_token, pat, expr, body, .. } = repeat;
+        let (items, items_tokens) = self.expr(expr);
+        let opened = self.scopes.open();
+        let target = self.scopes.open_breakable(label.as_ref(), true);
+        let ((pattern, pattern_tokens), (body, body_tokens)) = (self.irrefutable(pat), self.block(body));
+        self.scopes.close_breakable();
+        self.scopes.close(opened);
+        let unroll = attrs.iter().any(|attribute| attribute.path().is_ident("unroll"));
+        let tokens = quote!(#label #for_token #pattern_tokens in #items_tokens #body_tokens);
+        (node(ExprKind::For { target, pattern, items, body, unroll }, for_token.span), tokens)
+    }
+}

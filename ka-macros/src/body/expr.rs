@@ -1,0 +1,265 @@
+//! Operators, places and aggregates.
+
+use ka_syntax::{ExprKind, LiteralType};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{BinOp, Expr, RangeLimits, UnOp};
+
+use super::literal::as_literal;
+use super::{Both, Translator, member_name, node};
+
+enum OperatorKind {
+    Arithmetic,
+    Comparison,
+    Compound,
+}
+
+/// The trait method behind an operator.
+fn operator_method(op: &BinOp) -> Option<(&'static str, OperatorKind)> {
+    use OperatorKind::{Arithmetic, Comparison, Compound};
+    Some(match op {
+        BinOp::Add(_) => ("add", Arithmetic),
+        BinOp::Sub(_) => ("sub", Arithmetic),
+        BinOp::Mul(_) => ("mul", Arithmetic),
+        BinOp::Div(_) => ("div", Arithmetic),
+        BinOp::Rem(_) => ("rem", Arithmetic),
+        BinOp::BitAnd(_) => ("bitand", Arithmetic),
+        BinOp::BitOr(_) => ("bitor", Arithmetic),
+        BinOp::BitXor(_) => ("bitxor", Arithmetic),
+        BinOp::Shl(_) => ("shl", Arithmetic),
+        BinOp::Shr(_) => ("shr", Arithmetic),
+        BinOp::Eq(_) => ("eq", Comparison),
+        BinOp::Ne(_) => ("ne", Comparison),
+        BinOp::Lt(_) => ("lt", Comparison),
+        BinOp::Le(_) => ("le", Comparison),
+        BinOp::Gt(_) => ("gt", Comparison),
+        BinOp::Ge(_) => ("ge", Comparison),
+        BinOp::AddAssign(_) => ("add_assign", Compound),
+        BinOp::SubAssign(_) => ("sub_assign", Compound),
+        BinOp::MulAssign(_) => ("mul_assign", Compound),
+        BinOp::DivAssign(_) => ("div_assign", Compound),
+        BinOp::RemAssign(_) => ("rem_assign", Compound),
+        BinOp::BitAndAssign(_) => ("bitand_assign", Compound),
+        BinOp::BitOrAssign(_) => ("bitor_assign", Compound),
+        BinOp::BitXorAssign(_) => ("bitxor_assign", Compound),
+        BinOp::ShlAssign(_) => ("shl_assign", Compound),
+        BinOp::ShrAssign(_) => ("shr_assign", Compound),
+        _ => return None,
+    })
+}
+
+impl Translator<'_> {
+    pub(super) fn expr(&mut self, expr: &Expr) -> Both {
+        self.literal_or_expr(expr, None)
+    }
+
+    pub(super) fn exprs<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+    ) -> (Vec<ka_syntax::Expr>, Vec<TokenStream>) {
+        exprs.into_iter().map(|expr| self.expr(expr)).unzip()
+    }
+
+    pub(super) fn optional(&mut self, expr: Option<&Expr>) -> (Option<ka_syntax::Expr>, Option<TokenStream>) {
+        expr.map(|expr| self.expr(expr)).unzip()
+    }
+
+    /// Any expression but a literal.
+    pub(super) fn other_expr(&mut self, expr: &Expr) -> Both {
+        match expr {
+            Expr::Paren(syn::ExprParen { expr, .. }) => {
+                let (tree, tokens) = self.expr(expr);
+                (tree, quote!((#tokens)))
+            }
+            // A fragment of `macro_rules!` binds as tightly as parentheses do.
+            Expr::Group(group) if matches!(*group.expr, Expr::Path(_)) => self.expr(&group.expr),
+            Expr::Group(group) => {
+                let (tree, tokens) = self.expr(&group.expr);
+                (tree, quote!((#tokens)))
+            }
+            Expr::Path(path) => self.path(path),
+            Expr::Unary(unary) => self.unary(unary),
+            Expr::Binary(binary) => self.binary(binary),
+            Expr::Assign(assign) => self.assign(assign),
+            Expr::Cast(cast) => self.cast(cast),
+            Expr::Reference(syn::ExprReference { and_token, mutability, expr, .. }) => {
+                let (tree, tokens) = self.expr(expr);
+                (
+                    node(ExprKind::Borrow(mutability.is_some(), tree), and_token.span),
+                    quote!(#and_token #mutability #tokens),
+                )
+            }
+            Expr::Field(syn::ExprField { base, dot_token, member, .. }) => {
+                let (tree, tokens) = self.expr(base);
+                (node(ExprKind::Field(tree, member_name(member)), dot_token.span), quote!(#tokens #dot_token #member))
+            }
+            Expr::Index(index) => self.index(index),
+            Expr::Tuple(tuple) => {
+                let (span, (trees, tokens)) = (tuple.paren_token.span.join(), self.exprs(&tuple.elems));
+                (node(ExprKind::Tuple(trees), span), quote_spanned!(span=> (#(#tokens,)*)))
+            }
+            Expr::Array(array) => {
+                let (span, (trees, tokens)) = (array.bracket_token.span.join(), self.exprs(&array.elems));
+                (node(ExprKind::Array(trees), span), quote_spanned!(span=> [#(#tokens),*]))
+            }
+            Expr::Repeat(syn::ExprRepeat { bracket_token, expr, len, .. }) => {
+                let (span, (tree, tokens)) = (bracket_token.span.join(), self.expr(expr));
+                let (site, variable) = self.site("length", span);
+                let tokens = quote_spanned!(span=> __ka::is(#variable, __ka::repeat::<_, { #len }>(#tokens)));
+                (node(ExprKind::Repeat(site, tree), span), tokens)
+            }
+            Expr::Struct(record) => self.record(record),
+            Expr::Range(range) => self.range(range),
+            Expr::Const(block) => self.constant(block),
+            Expr::Call(call) => self.call(call),
+            Expr::MethodCall(call) => self.method_call(call),
+            Expr::Closure(closure) => self.closure(closure),
+            Expr::Macro(call) => self.macro_call(&call.mac),
+            Expr::Unsafe(block) => {
+                self.block(&block.block);
+                self.reject(block.unsafe_token, "kernel code cannot be `unsafe`; bounds checks are removed by proof")
+            }
+            Expr::RawAddr(_) => self.reject(expr, "kernels have no raw pointers; use a `View` or a reference"),
+            Expr::Async(_) | Expr::Await(_) => {
+                self.reject(expr, "kernel code cannot be `async`; launches are already asynchronous")
+            }
+            _ => self.control(expr),
+        }
+    }
+
+    fn unary(&mut self, unary: &syn::ExprUnary) -> Both {
+        let (op, span) = (&unary.op, unary.op.span());
+        let (tree, tokens) = self.expr(&unary.expr);
+        if matches!(op, UnOp::Deref(_)) {
+            let (site, variable) = self.site("type_name", span);
+            return (node(ExprKind::Deref(site, tree), span), quote_spanned!(span=> (**__ka::at(#variable, &#tokens))));
+        }
+        let (site, variable) = self.site(if matches!(op, UnOp::Neg(_)) { "neg" } else { "not" }, span);
+        (node(ExprKind::Operator(site, vec![tree]), span), quote_spanned!(span=> (#op __ka::is(#variable, #tokens))))
+    }
+
+    fn binary(&mut self, binary: &syn::ExprBinary) -> Both {
+        let (op, span) = (&binary.op, binary.op.span());
+        let Some((method, kind)) = operator_method(op) else {
+            let ((left, left_tokens), (right, right_tokens)) = (self.expr(&binary.left), self.expr(&binary.right));
+            let kind = if matches!(op, BinOp::And(_)) { ExprKind::And(left, right) } else { ExprKind::Or(left, right) };
+            return (node(kind, span), quote!(#left_tokens #op #right_tokens));
+        };
+        let (site, variable) = match kind {
+            OperatorKind::Compound => self.site_with(span, |site| {
+                let method = Ident::new(method, span);
+                quote_spanned!(span=> __ka::tags::#method(#site, (&#site).has_primitive_operands()))
+            }),
+            _ => self.site(method, span),
+        };
+        let (left, a) = self.literal_or_expr(&binary.left, Some(LiteralType::Operand(site, 0)));
+        let (right, b) = self.literal_or_expr(&binary.right, Some(LiteralType::Operand(site, 1)));
+        let (kind, tokens) = match kind {
+            OperatorKind::Arithmetic => (
+                ExprKind::Operator(site, vec![left, right]),
+                quote_spanned!(span=> (__ka::left(#variable, #a) #op __ka::right(#variable, #b))),
+            ),
+            OperatorKind::Comparison => (
+                ExprKind::Compare(site, left, right),
+                quote_spanned!(span=> (*__ka::left_at(#variable, &#a) #op *__ka::right_at(#variable, &#b))),
+            ),
+            OperatorKind::Compound => (
+                ExprKind::Compound(site, left, right),
+                quote_spanned!(span=> (*__ka::left_at(#variable, &#a) #op __ka::right(#variable, #b))),
+            ),
+        };
+        (node(kind, span), tokens)
+    }
+
+    fn assign(&mut self, assign: &syn::ExprAssign) -> Both {
+        let ((value, value_tokens), (pattern, place_tokens)) = (self.expr(&assign.right), self.assignee(&assign.left));
+        let equals = assign.eq_token;
+        (node(ExprKind::Assign(pattern, value), equals.span), quote!(#place_tokens #equals #value_tokens))
+    }
+
+    fn cast(&mut self, cast: &syn::ExprCast) -> Both {
+        let (ty, span) = (&cast.ty, cast.as_token.span);
+        let (site, variable) = self.site("type_name", span);
+        // The cast's type reaches a literal through `!`, `-` and braces, so the copy must leave that path as it is.
+        let (tree, tokens) = match cast_literal_steps(&cast.expr) {
+            Some(_) => (self.cast_operand(&cast.expr, site), cast.expr.to_token_stream()),
+            None => self.expr(&cast.expr),
+        };
+        (node(ExprKind::Cast(site, tree), span), quote_spanned!(span=> __ka::is(#variable, (#tokens) as #ty)))
+    }
+
+    /// The tree of an operand for which `cast_literal_steps` holds.
+    fn cast_operand(&mut self, operand: &Expr, cast: ka_syntax::Site) -> ka_syntax::Expr {
+        match cast_literal_steps(operand).flatten() {
+            None => self.literal_or_expr(operand, Some(LiteralType::Cast(cast))).0,
+            Some(inner) => {
+                let tree = self.cast_operand(inner, cast);
+                let Expr::Unary(unary) = operand else { return tree };
+                let (span, method) = (unary.op.span(), if matches!(unary.op, UnOp::Neg(_)) { "neg" } else { "not" });
+                let method = Ident::new(method, span);
+                // Any primitive serves to find the built-in operator.
+                let (site, _) =
+                    self.site_with(span, |site| quote!({ __ka::copy(#site, || 0_i32); __ka::tags::#method(#site) }));
+                node(ExprKind::Operator(site, vec![tree]), span)
+            }
+        }
+    }
+
+    fn index(&mut self, index: &syn::ExprIndex) -> Both {
+        let span = index.bracket_token.span.join();
+        let (base, base_tokens) = self.expr(&index.expr);
+        if let Expr::Range(range) = &*index.index {
+            return self.reject(range, "kernels cannot slice by a range; pass the start and the end beside the array");
+        }
+        let (at, at_tokens) = self.expr(&index.index);
+        let (site, variable) = self.site_with(span, |site| quote_spanned!(span=> (&#site).index_tag()));
+        let tokens = quote_spanned!(span=> (*#base_tokens.index_in_a_kernel(#variable, #at_tokens)));
+        (node(ExprKind::Index(site, base, at), span), tokens)
+    }
+
+    /// A site for a value that is being built from its fields.
+    pub(super) fn record_site(&mut self, span: Span) -> (ka_syntax::Site, Ident) {
+        self.site_with(span, |site| quote_spanned!(span=> __ka::tags::record(#site, (&#site).ty_if_known())))
+    }
+
+    fn record(&mut self, record: &syn::ExprStruct) -> Both {
+        let (path, span) = (&record.path, record.path.span());
+        let members: Vec<&syn::Member> = record.fields.iter().map(|field| &field.member).collect();
+        let (values, value_tokens) = self.exprs(record.fields.iter().map(|field| &field.expr));
+        let (rest, rest_tokens) = self.optional(record.rest.as_deref());
+        let (site, variable) = self.record_site(span);
+        let fields = members.iter().copied().map(member_name).zip(values).collect();
+        let dots = &record.dot2_token;
+        let tokens =
+            quote_spanned!(span=> __ka::is(#variable, #path { #(#members: #value_tokens,)* #dots #rest_tokens }));
+        (node(ExprKind::Record { site, variant: super::call::last_name(path), fields, rest }, span), tokens)
+    }
+
+    fn range(&mut self, range: &syn::ExprRange) -> Both {
+        let (Some(start), Some(end)) = (&range.start, &range.end) else {
+            return self.reject(range, "a range in a kernel needs both of its ends");
+        };
+        let (limits, span): (&RangeLimits, Span) = (&range.limits, range.limits.span());
+        let ((start, start_tokens), (end, end_tokens)) = (self.expr(start), self.expr(end));
+        let (site, variable) = self.record_site(span);
+        let fields = vec![("start".to_owned(), start), ("end".to_owned(), end)];
+        let tokens = quote_spanned!(span=> __ka::is(#variable, (#start_tokens) #limits (#end_tokens)));
+        (node(ExprKind::Record { site, variant: String::new(), fields, rest: None }, span), tokens)
+    }
+}
+
+/// For a literal under `!`, `-`, parentheses and braces: the expression one step further in, if there is one.
+fn cast_literal_steps(expr: &Expr) -> Option<Option<&Expr>> {
+    let inner = match expr {
+        _ if as_literal(expr).is_some() => return Some(None),
+        Expr::Unary(unary) if !matches!(unary.op, UnOp::Deref(_)) => &*unary.expr,
+        Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => expr,
+        Expr::Block(block) => match block.block.stmts.as_slice() {
+            [syn::Stmt::Expr(tail, None)] => tail,
+            _ => return None,
+        },
+        _ => return None,
+    };
+    cast_literal_steps(inner).map(|_| Some(inner))
+}

@@ -1,0 +1,149 @@
+//! Translates a body into a tree for the runtime and a tagged copy for rustc.
+
+mod call;
+mod control;
+mod expr;
+mod format;
+mod literal;
+mod macros;
+mod pattern;
+mod scope;
+
+use ka_syntax::{Expr, ExprKind, Function, Pattern, Sequence, Site};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
+
+use self::scope::Scopes;
+use crate::Errors;
+use crate::twin::{Unsupported, private_ident};
+
+/// A translated function.
+pub struct Translation {
+    /// The tree.
+    pub function: Function,
+    /// The statements of the copy.
+    pub copy: TokenStream,
+    /// The variables whose types inference fills in.
+    pub sites: Vec<Ident>,
+    /// For each site, an expression that turns it into a tag.
+    pub tags: Vec<TokenStream>,
+}
+
+/// Something as a tree and as tokens of the copy.
+type Both<T = Expr> = (T, TokenStream);
+
+struct Translator<'a> {
+    errors: &'a mut Errors,
+    scopes: Scopes,
+    sites: Vec<Ident>,
+    tags: Vec<TokenStream>,
+    /// Statements that tag the constants of the patterns just read, and must be placed in the copy.
+    pattern_constants: TokenStream,
+}
+
+/// Translates a function whose parameters have these patterns and these sites.
+pub fn function<'a>(
+    name: &Ident,
+    params: impl Iterator<Item = (&'a syn::Pat, &'a Ident)>,
+    block: &syn::Block,
+    errors: &mut Errors,
+) -> Translation {
+    Unsupported(errors).visit_block_mut(&mut block.clone());
+    let mut translator = Translator::new(errors, Scopes::default());
+    let (mut trees, mut copy) = (Vec::new(), TokenStream::new());
+    for (pattern, site) in params {
+        let (tree, tokens) = translator.irrefutable(pattern);
+        let name =
+            if let syn::Pat::Ident(binding) = pattern { binding.ident.to_token_stream() } else { quote!(#pattern) };
+        trees.push((name.to_string(), tree));
+        copy.extend(quote!(let #tokens = __ka::value_at(#site);));
+    }
+    let (body, tokens) = translator.block(block);
+    translator.finish(Function { name: name.unraw().to_string(), params: trees, body }, quote!(#copy #tokens))
+}
+
+/// Translates the argument of `func!` into a function from its captures to itself. Returns the captures too.
+pub fn host_function(
+    function: &syn::Expr,
+    original: &Ident,
+    captured: &Ident,
+    errors: &mut Errors,
+) -> (Translation, Vec<Ident>) {
+    Unsupported(errors).visit_expr_mut(&mut function.clone());
+    let closure = if let syn::Expr::Closure(closure) = function { Some(closure) } else { None };
+    let mut translator = Translator::new(errors, Scopes::inside_host(closure.is_some()));
+    let (body, tokens) = translator.expr(function);
+    let copy = match closure {
+        Some(closure) => {
+            let like = format_ident!("like{}", closure.inputs.len());
+            quote!(__ka::#like(#original, #tokens);)
+        }
+        None => quote!(__ka::is(#original, #tokens);),
+    };
+    let by_reference = closure.is_some_and(|closure| closure.capture.is_none());
+    let captures = translator.scopes.host_captures();
+    let pair = |parts| Pattern::Sequence(None, Sequence { parts, rest: None });
+    let (mut pattern, mut tokens) = (Pattern::Any, quote!(_));
+    for (name, local) in captures.iter().rev() {
+        let binding = Pattern::Bind(*local, ka_syntax::Binding::Plain, Box::new(Pattern::Any));
+        (pattern, tokens) = match by_reference {
+            true => (pair(vec![Pattern::Reference(Box::new(binding)), pattern]), quote!((&#name, #tokens))),
+            false => (pair(vec![binding, pattern]), quote!((#name, #tokens))),
+        };
+    }
+    let function = Function { name: "func!".to_owned(), params: vec![("captured".to_owned(), pattern)], body };
+    let translation = translator.finish(function, quote!(let #tokens = __ka::value_at(#captured); #copy));
+    (translation, captures.into_iter().map(|(name, _)| name).collect())
+}
+
+/// A field's name as the tree spells it.
+pub fn member_name(member: &syn::Member) -> String {
+    match member {
+        syn::Member::Named(name) => name.unraw().to_string(),
+        syn::Member::Unnamed(number) => number.index.to_string(),
+    }
+}
+
+fn node(kind: ExprKind, span: Span) -> Expr {
+    Expr { kind: Box::new(kind), line: span.start().line as u32 }
+}
+
+fn unit(span: Span) -> Expr {
+    node(ExprKind::Tuple(Vec::new()), span)
+}
+
+impl<'a> Translator<'a> {
+    fn new(errors: &'a mut Errors, scopes: Scopes) -> Self {
+        Self { errors, scopes, sites: Vec::new(), tags: Vec::new(), pattern_constants: TokenStream::new() }
+    }
+
+    fn finish(self, function: Function, copy: TokenStream) -> Translation {
+        Translation { function, copy, sites: self.sites, tags: self.tags }
+    }
+
+    /// A new site whose tag `make` writes, given the site's variable.
+    fn site_with(&mut self, span: Span, make: impl FnOnce(&Ident) -> TokenStream) -> (Site, Ident) {
+        let mut variable = private_ident(self.sites.len());
+        // An unmet bound is reported at the argument, so that must point at the user's code.
+        variable.set_span(variable.span().located_at(span));
+        self.tags.push(make(&variable));
+        self.sites.push(variable.clone());
+        (self.sites.len() as Site - 1, variable)
+    }
+
+    /// A new site whose tag the runtime's function of this name makes.
+    fn site(&mut self, tag: &str, span: Span) -> (Site, Ident) {
+        let tag = Ident::new(tag, span);
+        self.site_with(span, |site| quote_spanned!(span=> __ka::tags::#tag(#site)))
+    }
+
+    /// Reports unsupported code, and goes on so as to find more.
+    fn reject(&mut self, tokens: impl ToTokens, message: &str) -> Both {
+        let span = tokens.span();
+        self.errors.add(tokens, message);
+        (unit(span), quote!(()))
+    }
+}

@@ -1,0 +1,69 @@
+//! The standard traits that kernels can use.
+//!
+//! They cannot be given twins, so the runtime has a *mirror* of each, a subtrait that holds only twins.
+
+use proc_macro2::Ident;
+use syn::punctuated::Punctuated;
+use syn::visit_mut::{self, VisitMut};
+use syn::{GenericArgument, Path, PathArguments, Token, TypeParamBound, parse_quote};
+
+const OPERATORS: [&str; 10] = ["Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor", "Shl", "Shr"];
+const OTHER_OPERATORS: [&str; 6] = ["Neg", "Not", "Index", "IndexMut", "PartialOrd", "Ord"];
+/// These are often supertraits for the host's sake alone, so a trait does not demand their mirrors.
+const CONVENIENCES: [&str; 3] = ["PartialEq", "From", "Into"];
+
+fn is_operator(name: &Ident) -> bool {
+    let name = name.to_string();
+    OPERATORS.contains(&name.strip_suffix("Assign").unwrap_or(&name)) || OTHER_OPERATORS.contains(&name.as_str())
+}
+
+/// The mirror of a standard trait, with the same type arguments.
+pub fn mirror_of(path: &Path) -> Option<Path> {
+    let mut last = path.segments.last()?.clone();
+    if !is_operator(&last.ident) && !CONVENIENCES.iter().any(|name| last.ident == name) {
+        return None;
+    }
+    if let PathArguments::AngleBracketed(list) = &mut last.arguments {
+        list.args = list.args.iter().filter(|argument| matches!(argument, GenericArgument::Type(_))).cloned().collect();
+    }
+    Some(parse_quote!(::ka::__private::mirrors::#last))
+}
+
+/// Adds its mirror beside each bound by a standard trait, so that generic code finds the twins.
+pub struct AddMirrors;
+
+fn add_mirrors(bounds: &mut Punctuated<TypeParamBound, Token![+]>, operators_only: bool) {
+    for bound in bounds.clone() {
+        if let TypeParamBound::Trait(mut bound) = bound
+            && let Some(mirror) = mirror_of(&bound.path)
+            && (!operators_only || bound.path.segments.last().is_some_and(|last| is_operator(&last.ident)))
+        {
+            bound.path = mirror;
+            bounds.push(TypeParamBound::Trait(bound));
+        }
+    }
+}
+
+impl VisitMut for AddMirrors {
+    fn visit_type_param_mut(&mut self, param: &mut syn::TypeParam) {
+        add_mirrors(&mut param.bounds, false);
+    }
+
+    fn visit_predicate_type_mut(&mut self, predicate: &mut syn::PredicateType) {
+        add_mirrors(&mut predicate.bounds, false);
+    }
+
+    fn visit_type_impl_trait_mut(&mut self, ty: &mut syn::TypeImplTrait) {
+        add_mirrors(&mut ty.bounds, false);
+    }
+
+    fn visit_item_trait_mut(&mut self, item: &mut syn::ItemTrait) {
+        add_mirrors(&mut item.supertraits, true);
+        visit_mut::visit_generics_mut(self, &mut item.generics);
+        for member in &mut item.items {
+            if let syn::TraitItem::Type(ty) = member {
+                add_mirrors(&mut ty.bounds, true);
+            }
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Generates a function's twin.
+
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Attribute, Block, Expr, FnArg, Pat, ReturnType, Safety, Signature, Type, parse_quote};
+
+use crate::Errors;
+use crate::body::{self, Translation};
+
+/// The name of a method's twin. It is chosen to explain rustc's error when there is none.
+pub fn twin_name(method: &Ident) -> Ident {
+    format_ident!("{}_marked_as_device", method.unraw(), span = method.span())
+}
+
+/// An identifier that cannot clash with the user's variables.
+pub fn private_ident(name: impl std::fmt::Display) -> Ident {
+    Ident::new(&format!("__ka_{name}"), Span::mixed_site())
+}
+
+/// Keeps generated items out of docs and lints: the original gets those.
+pub fn hidden() -> TokenStream {
+    quote! {
+        #[doc(hidden)]
+        #[allow(unused, unreachable_code, nonstandard_style, deprecated, irrefutable_let_patterns)]
+        #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+    }
+}
+
+/// The `#[cfg]`s among some attributes.
+pub fn conditions(attributes: &[Attribute]) -> TokenStream {
+    attributes.iter().filter(|attribute| attribute.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
+}
+
+/// What a twin hands to the runtime.
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    /// A user's code.
+    User(&'a Block),
+    /// The library's code: it is never fused, and its faults name the caller's line.
+    Library(&'a Block),
+    /// An operation that lowering knows.
+    Intrinsic(&'a Expr),
+}
+
+/// Rejects what no kernel function can be.
+pub fn check_signature(signature: &Signature, errors: &mut Errors) {
+    if let Some(token) = &signature.asyncness {
+        errors.add(token, "kernel code cannot be `async`; launches are already asynchronous");
+    }
+    if let Safety::Unsafe(token) = &signature.safety {
+        errors.add(token, "kernel code cannot be `unsafe`; bounds checks are removed where they are proven needless");
+    }
+    if let ReturnType::Type(_, ty) = &signature.output
+        && matches!(**ty, Type::Never(_))
+    {
+        errors.add(ty, "a device function cannot return `!`; call `panic!` where it is needed");
+    }
+    Unsupported(errors).visit_signature_mut(&mut signature.clone());
+}
+
+/// Finds types that no device has, and attributes that would change the code without the tree's knowing.
+pub struct Unsupported<'a>(pub &'a mut Errors);
+
+impl VisitMut for Unsupported<'_> {
+    fn visit_attribute_mut(&mut self, attribute: &mut Attribute) {
+        if attribute.path().is_ident("cfg") || attribute.path().is_ident("cfg_attr") {
+            self.0.add(attribute, "`#[cfg]` does not work inside kernel code; write `if cfg!(..)`");
+        }
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        match ty {
+            Type::TraitObject(_) => self.0.add(&ty, "kernels have no `dyn`; use a generic parameter or an enum"),
+            Type::FnPtr(_) => self.0.add(&ty, "kernels have no function pointers; use `impl Fn`"),
+            Type::Ptr(_) => self.0.add(&ty, "kernels have no raw pointers; use a `View` or a reference"),
+            _ => visit_mut::visit_type_mut(self, ty),
+        }
+    }
+}
+
+/// Removes `#[unroll]`, which only the twin understands, from the original.
+pub struct WithoutHints;
+
+impl VisitMut for WithoutHints {
+    fn visit_attributes_mut(&mut self, attributes: &mut Vec<Attribute>) {
+        attributes.retain(|attribute| !attribute.path().is_ident("unroll"));
+    }
+
+    // An inner item has a macro of its own.
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}
+
+/// Gives the parameters plain names. Returns their patterns, and an expression for the site of each.
+pub fn name_params(signature: &mut Signature) -> Vec<(Pat, TokenStream)> {
+    let name = |(number, input): (usize, &mut FnArg)| match input {
+        FnArg::Receiver(receiver) => {
+            let (mutability, token) = (receiver.mutability.take(), receiver.self_token);
+            (parse_quote!(#mutability #token), quote!(::ka::__private::site_of(&#token)))
+        }
+        FnArg::Typed(typed) => {
+            let name = private_ident(format_args!("argument{number}"));
+            (std::mem::replace(&mut *typed.pat, parse_quote!(#name)), quote!(::ka::__private::site_of(&#name)))
+        }
+    };
+    signature.inputs.iter_mut().enumerate().map(name).collect()
+}
+
+/// The twin of a function, or with no source its declaration in a trait.
+pub fn twin(original: &Signature, name: Ident, source: Option<Source>, errors: &mut Errors) -> TokenStream {
+    let known_errors = errors.0.len();
+    check_signature(original, errors);
+    let mut signature = Signature { constness: None, asyncness: None, abi: None, ident: name, ..original.clone() };
+    let params = name_params(&mut signature);
+    let returns: Type = match &signature.output {
+        ReturnType::Type(_, ty) if !matches!(**ty, Type::Never(_)) => (**ty).clone(),
+        _ => parse_quote!(()),
+    };
+    signature.output = parse_quote!(-> ::ka::__private::Twin<impl ::ka::__private::Body, #returns>);
+    let Some(source) = source else { return quote!(#signature;) };
+    let mut body = twin_body(&original.ident, params, source, errors);
+    if errors.0.len() > known_errors {
+        body = failed_body();
+    }
+    quote!(#signature { #body })
+}
+
+/// Stands in for a twin that had errors, so that its callers get no further ones.
+pub fn failed_body() -> TokenStream {
+    quote!(::ka::__private::twin(|_| loop {}))
+}
+
+/// An expression of type `Twin` for a function with these parameters.
+pub fn twin_body(name: &Ident, params: Vec<(Pat, TokenStream)>, source: Source, errors: &mut Errors) -> TokenStream {
+    let (patterns, sites): (Vec<Pat>, Vec<TokenStream>) = params.into_iter().unzip();
+    let names: Vec<Ident> = (0..sites.len()).map(|number| private_ident(format_args!("param{number}"))).collect();
+    let returns = private_ident("returns");
+    let first = names.first().unwrap_or(&returns);
+    let code = match source {
+        Source::Intrinsic(intrinsic) => quote!(__ka::Code::Intrinsic(#intrinsic)),
+        Source::User(block) | Source::Library(block) => {
+            let translation = body::function(name, patterns.iter().zip(&names), block, errors);
+            source_code(&translation, &returns, matches!(source, Source::User(_)))
+        }
+    };
+    quote! {
+        #(let #names = #sites;)*
+        ::ka::__private::twin(move |#returns| {
+            use ::ka::__private::{self as __ka, methods::*};
+            __ka::callee(#first, #returns, #code)
+        })
+    }
+}
+
+/// An expression of type `Code` that holds the tree, the copy and the tags.
+pub fn source_code(translation: &Translation, returns: &Ident, is_users: bool) -> TokenStream {
+    let Translation { function, copy, sites, tags } = translation;
+    let syntax = Literal::byte_string(&function.encode());
+    let file = if is_users { quote!(::core::file!()) } else { quote!("") };
+    let unknown = sites.iter().map(|_| quote!(__ka::Site(__ka::Unknown)));
+    quote!({
+        let (#(#sites,)*) = (#(#unknown,)*);
+        // `loop {}` keeps the copy from being borrow-checked or compiled.
+        __ka::copy(#returns, || { loop {}; #copy });
+        __ka::source(#syntax, #file, [#(#tags),*])
+    })
+}
