@@ -1,1 +1,35 @@
-//! Write a compute kernel once, in Rust, and run it on CUDA, wgpu and the CPU.
+//! Write a compute kernel once, as an ordinary Rust function, and run it on CUDA, wgpu and the CPU.
+//!
+//! ```
+//! use ka::prelude::*;
+//!
+//! #[kernel]
+//! fn scale(item: Item, out: &mut View<f32>, x: &View<f32>, factor: f32) {
+//!     let at = item.global();
+//!     out[at] = factor * x[at];
+//! }
+//!
+//! let device = Device::auto()?;
+//! let x = device.upload(&[1.0, 2.0, 3.0])?;
+//! let mut out = device.zeros([3])?;
+//! device.launch(3, scale(&mut out, &x, 10.0))?;
+//! assert_eq!(out.to_vec()?, [10.0, 20.0, 30.0]);
+//! # ka::Result::Ok(())
+//! ```
+//!
+//! The features `cpu` (the default), `cuda` and `wgpu` switch the backends on. Start at [`Device`] and [`kernel`].
+
+mod choice;
+
+pub use choice::{Device, Needs};
+pub use ka_runtime::backend::KernelInfo;
+pub use ka_runtime::*;
+
+/// What most programs need.
+pub mod prelude {
+    pub use ka_runtime::{
+        Array, DeviceType, Element, Float, IndexList, IndexSpace, Item, Kernel, Number, Region, View, device, kernel,
+    };
+
+    pub use crate::{Device, Needs};
+}

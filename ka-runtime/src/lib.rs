@@ -2,9 +2,41 @@
 //!
 //! Users depend on `kernel-abstractions`. A backend depends on this crate and implements [`backend::Backend`].
 
+// The macros name what they need by the path that users have.
+extern crate self as ka;
+
+mod array;
 pub mod backend;
 mod error;
 pub mod ir;
+mod item;
+mod launch;
+mod library;
+mod lower;
 pub mod passes;
+mod space;
+mod twin;
+mod types;
 
+pub use array::{Array, HostCopy, Slice, SliceMut, View, ViewIndex};
 pub use error::{Error, ErrorKind, Result};
+pub use item::Item;
+pub use ka_macros::{DeviceType, device, func, kernel};
+pub use launch::{Call, Kernel, LaunchConfig, Occupancy, Queue};
+pub use library::Float;
+pub use space::{Axis, GroupShape, Grouped, IndexList, IndexSpace, MAX_RANK, Region};
+pub use twin::Func;
+pub use types::{DeviceType, Element, Integer, Number};
+
+/// What the macros' output calls. It changes without notice.
+#[doc(hidden)]
+pub mod __private {
+    pub use std::marker::PhantomData as Unknown;
+
+    pub use crate::launch::call::{Arguments, argument, kernel_call};
+    pub use crate::library::{functions, methods, mirrors};
+    pub use crate::lower::Intrinsic;
+    pub use crate::twin::tags::decode;
+    pub use crate::twin::*;
+    pub use crate::types::{Declaration, Flat, Record, RecordKind, Ty, Variant, Words};
+}

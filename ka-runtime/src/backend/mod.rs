@@ -4,10 +4,16 @@ mod raw;
 
 pub use raw::{Description, DeviceKind, Grid, KernelInfo, Limits, Memory, Program, RawFault};
 
-use crate::Result;
-use crate::ir;
+pub use crate::launch::instance::{Instance, Plan, Request};
+pub use crate::launch::mapping::GridMapping;
+use crate::launch::{group, mapping};
+pub use crate::space::{Shape, Space};
+pub use crate::types::LaunchWords;
+use crate::{Result, ir};
 
 /// A device that runs kernels.
+///
+/// The provided methods turn index spaces into raw grids, once for all devices.
 ///
 /// A backend writes the required methods, which know nothing of index spaces. Any thread may call them, and
 /// several at once. Reads, writes and starts take effect in the order of the calls. The runtime passes a backend
@@ -53,4 +59,42 @@ pub trait Backend: Send + Sync + 'static {
 
     /// Waits until all queued work has ended.
     fn wait(&self) -> Result<()>;
+
+    /// A group shape of at most `size` items for a space that has none.
+    fn choose_group(&self, space: &Space, size: usize) -> Shape {
+        group::shape_for(space, size)
+    }
+
+    /// Rewrites a kernel so that it finds its item's indices, with offsets or from a list, in the raw grid.
+    fn map_indices(&self, kernel: &ir::Kernel, mapping: GridMapping) -> ir::Kernel {
+        mapping::map_indices(kernel, mapping)
+    }
+
+    /// Does all that a launch needs before it starts: checks its group, proves what it can of its bounds, and
+    /// compiles the variant for that. Delayed launch stops here.
+    fn prepare(&self, instance: &Instance, request: &Request) -> Result<Plan> {
+        instance.plan(self, request)
+    }
+
+    /// Starts a prepared launch, as several raw grids if the space is too large for one.
+    ///
+    /// # Safety
+    /// The plan was prepared for this space and for the arguments that `words` and `buffers` hold, and no other
+    /// thread writes what the launch uses or uses what it writes during the call.
+    unsafe fn launch(
+        &self,
+        plan: &Plan,
+        space: &Space,
+        words: &mut LaunchWords,
+        buffers: &[&Memory],
+    ) -> Result<Option<RawFault>> {
+        let mut fault = None;
+        mapping::for_each_piece(space, plan.raw_group, &self.description().limits, words, |grid, params| {
+            // SAFETY: pieces keep to the limits, and the plan's variant checks each access that is not proven.
+            let found = unsafe { self.start(&*plan.variant.program, grid, params, buffers) }?;
+            fault = fault.take().or(found);
+            Ok(())
+        })?;
+        Ok(fault)
+    }
 }

@@ -71,7 +71,7 @@ impl Label {
 }
 
 /// The most details that a [`StmtKind::Check`] has.
-pub const MAX_CHECK_DETAILS: usize = 12;
+pub const MAX_CHECK_DETAILS: usize = 31;
 
 /// A kernel, as lowered from Rust or as handed to a backend.
 #[derive(Clone, Debug, Default)]

@@ -261,6 +261,11 @@ impl Op {
         if let Self::Load(address) | Self::Swap(address, _) = self { Some(address) } else { None }
     }
 
+    /// Whether it must run even if its result is unused.
+    pub fn has_effect(self) -> bool {
+        matches!(self, Self::Swap(..))
+    }
+
     /// Whether the result follows from the operands alone, and any item may compute it anywhere without harm.
     pub fn is_pure(self) -> bool {
         !matches!(

@@ -6,3 +6,29 @@ pub mod uniformity;
 
 pub use single_exits::single_exits;
 pub use split_i64::{split_i64, split_param};
+
+mod dead_code;
+mod flatten;
+mod hoist;
+pub(crate) mod proof;
+pub(crate) mod record_faults;
+pub(crate) mod rewrite;
+mod simplify;
+pub(crate) mod specialise;
+
+pub(crate) use hoist::hoist;
+
+use crate::ir::Kernel;
+
+/// The passes that make any kernel smaller and simpler.
+pub(crate) fn optimise(mut kernel: Kernel) -> Kernel {
+    // Unrolling and forwarding make work for each other, and a second round finds nearly all of it.
+    for _ in 0..2 {
+        flatten::flatten_scopes(&mut kernel);
+        dead_code::remove_dead_code(&mut kernel);
+        kernel = simplify::simplify(&kernel);
+    }
+    flatten::flatten_scopes(&mut kernel);
+    dead_code::remove_dead_code(&mut kernel);
+    kernel
+}

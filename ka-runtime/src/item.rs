@@ -1,0 +1,92 @@
+//! The work item.
+
+use ka_macros::device;
+
+use crate::types::{Declaration, Record, RecordKind, Variant};
+
+/// One item of a launch of rank `N`: a kernel's first parameter.
+///
+/// Axes count slowest first, as in arrays. A launch over an index list is a range of the list's length on the last
+/// axis, and only [`global`](Self::global) is read from the list.
+#[derive(Clone, Copy, Debug)]
+pub struct Item<const N: usize = 1> {
+    global: [isize; N],
+    coordinate: [isize; N],
+    extent: [isize; N],
+    group_shape: [isize; N],
+}
+
+impl<const N: usize> Record for Item<N> {
+    const DECLARATION: &'static Declaration = &Declaration {
+        name: "Item",
+        kind: RecordKind::Struct,
+        variants: &[Variant {
+            name: "Item",
+            fields: &["global", "coordinate", "extent", "group_shape"],
+            discriminant: 0,
+        }],
+    };
+}
+
+#[device(library)]
+impl<const N: usize> Item<N> {
+    /// The index after the space's mapping: shifted by offsets, possibly negative, or read from the list.
+    pub fn global(self) -> [isize; N] {
+        self.global
+    }
+
+    /// The item's row-major place in the launch, in `0..count()`, whatever the mapping and the group shape.
+    pub fn position(self) -> isize {
+        row_major(self.coordinate, self.extent)
+    }
+
+    /// The launch's size on each axis.
+    pub fn extent(self) -> [isize; N] {
+        self.extent
+    }
+
+    /// How many items the launch has.
+    pub fn count(self) -> isize {
+        self.extent.into_iter().product()
+    }
+
+    /// The item's index within its group. Offsets do not shift it.
+    pub fn local(self) -> [isize; N] {
+        std::array::from_fn(|axis| (self.coordinate[axis] as usize % self.group_shape[axis] as usize) as isize)
+    }
+
+    /// The index of the item's group. Offsets do not shift it.
+    pub fn group(self) -> [isize; N] {
+        std::array::from_fn(|axis| (self.coordinate[axis] as usize / self.group_shape[axis] as usize) as isize)
+    }
+
+    /// A whole group's size on each axis.
+    pub fn group_shape(self) -> [isize; N] {
+        self.group_shape
+    }
+
+    /// How many groups lie on each axis, partial ones included.
+    pub fn group_counts(self) -> [isize; N] {
+        std::array::from_fn(|axis| (self.extent[axis] as usize).div_ceil(self.group_shape[axis] as usize) as isize)
+    }
+
+    /// The item's row-major place in a whole group.
+    pub fn local_position(self) -> isize {
+        row_major(self.local(), self.group_shape)
+    }
+
+    /// The row-major place of the item's group.
+    pub fn group_position(self) -> isize {
+        row_major(self.group(), self.group_counts())
+    }
+
+    /// How many items a whole group has.
+    pub fn group_size(self) -> isize {
+        self.group_shape.into_iter().product()
+    }
+}
+
+#[device(library)]
+fn row_major<const N: usize>(index: [isize; N], shape: [isize; N]) -> isize {
+    index.into_iter().zip(shape).fold(0, |place, (index, extent)| place * extent + index)
+}

@@ -1,0 +1,229 @@
+//! From a call and a space to work on a device.
+
+pub(crate) mod call;
+pub(crate) mod fault;
+pub(crate) mod group;
+pub(crate) mod instance;
+mod kernel;
+pub(crate) mod mapping;
+
+use std::any::TypeId;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+pub use call::Call;
+pub use kernel::{Kernel, LaunchConfig, Occupancy};
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use self::call::Arguments;
+use self::fault::{Event, Fault, FaultLog, spread};
+use self::instance::{Instance, Plan, Request, Variant};
+use crate::array::{Allocation, Storage};
+use crate::backend::{Backend, Description, Memory};
+use crate::lower::{Source, lower};
+use crate::space::{IndexSpace, Shape, Space, padded};
+use crate::types::{Flat, LaunchWords};
+use crate::{Result, bail};
+
+/// The work of one device, which runs in order. A `Device` derefs to its queue, and its clones share it.
+#[derive(Clone)]
+pub struct Queue(Arc<Shared>);
+
+/// The instances of one choice of a kernel's generic parameters, by the variants that its enum arguments hold.
+type Instances = FxHashMap<Box<[u32]>, Arc<Instance>>;
+
+struct Shared {
+    instances: RwLock<FxHashMap<TypeId, Instances>>,
+    faults: Mutex<FaultLog>,
+    /// Last, so that it outlives its programs and its memory.
+    backend: Box<dyn Backend>,
+}
+
+impl Queue {
+    /// The queue of a backend's device.
+    pub fn new(backend: impl Backend) -> Self {
+        Self(Arc::new(Shared { instances: RwLock::default(), faults: Mutex::default(), backend: Box::new(backend) }))
+    }
+
+    /// The device's name and limits.
+    pub fn description(&self) -> &Description {
+        self.backend().description()
+    }
+
+    /// Runs a kernel once for each item of a space. It may return before the launch ends.
+    ///
+    /// An error means that the launch did not start. A fault is reported when its arrays are read, or by
+    /// [`synchronize`](Self::synchronize).
+    #[inline]
+    pub fn launch<K, const N: usize>(
+        &self,
+        space: impl IndexSpace<N>,
+        call: Call<K, impl Arguments, N>,
+    ) -> Result<Kernel<K, N>> {
+        self.submit(&space, &call, true)
+    }
+
+    /// Compiles a kernel for this launch, and runs nothing.
+    pub fn compile<K, const N: usize>(
+        &self,
+        space: impl IndexSpace<N>,
+        call: Call<K, impl Arguments, N>,
+    ) -> Result<Kernel<K, N>> {
+        self.submit(&space, &call, false)
+    }
+
+    /// Waits for all launches, and returns the first fault that has not been returned yet.
+    pub fn synchronize(&self) -> Result<()> {
+        self.backend().wait()?;
+        self.settled_faults()?.first_unreported().map_or(Ok(()), Err)
+    }
+
+    pub(crate) fn backend(&self) -> &dyn Backend {
+        &*self.0.backend
+    }
+
+    #[inline]
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(crate) fn faults(&self) -> parking_lot::MutexGuard<'_, FaultLog> {
+        self.0.faults.lock()
+    }
+
+    /// The fault log, once the outcome of every launch so far is known.
+    pub(crate) fn settled_faults(&self) -> Result<parking_lot::MutexGuard<'_, FaultLog>> {
+        let mut faults = self.faults();
+        faults.settle(self.backend())?;
+        Ok(faults)
+    }
+
+    #[inline]
+    fn submit<K, A: Arguments, const N: usize>(
+        &self,
+        space: &impl IndexSpace<N>,
+        call: &Call<K, A, N>,
+        starts: bool,
+    ) -> Result<Kernel<K, N>> {
+        let (space, mut flat) = (space.space()?, Flat::default());
+        call.arguments.flatten(&mut flat);
+        let source =
+            Source { callee: call.callee, fused: call.fused, rank: N, arguments: A::ty, variants: &flat.variants };
+        let instance = self.instance(call.id, &source)?;
+        let variant = self.run(&instance, space, call.group.map(padded), &mut flat, starts)?;
+        let extent = std::array::from_fn(|axis| space.extent[axis]);
+        Ok(Kernel { queue: self.clone(), variant, extent, fixed_group: call.group, kernel: PhantomData })
+    }
+
+    fn instance(&self, id: TypeId, source: &Source) -> Result<Arc<Instance>> {
+        if let Some(instance) = self.0.instances.read().get(&id).and_then(|all| all.get(source.variants)) {
+            return Ok(instance.clone());
+        }
+        let instance = Arc::new(Instance::new(lower(source)?));
+        Ok(self.0.instances.write().entry(id).or_default().entry(source.variants.into()).or_insert(instance).clone())
+    }
+
+    fn run(
+        &self,
+        instance: &Arc<Instance>,
+        mut space: Space,
+        fixed_group: Option<Shape>,
+        flat: &mut Flat,
+        starts: bool,
+    ) -> Result<Arc<Variant>> {
+        let kernel = &instance.lowered.kernel;
+        if let Some((fixed, given)) = fixed_group.zip(space.group).filter(|(fixed, given)| fixed != given) {
+            let (fixed, given) = (&fixed[..space.rank], &given[..space.rank]);
+            bail!(
+                InvalidArgument,
+                "{} has groups of {fixed:?}, so it cannot be launched in groups of {given:?}",
+                kernel.name
+            );
+        }
+        space.group = space.group.or(fixed_group);
+        let mut arrays = SmallVec::<[&Allocation; 16]>::new();
+        for (storage, buffer) in flat.views.iter().zip(&kernel.buffers) {
+            let Storage::Device(allocation) = storage else {
+                bail!(
+                    InvalidArgument,
+                    "\"{}\" of {} is in host memory; upload it to the device",
+                    buffer.name,
+                    kernel.name
+                );
+            };
+            self.require_own(allocation, format_args!("\"{}\" of {}", buffer.name, kernel.name))?;
+            arrays.push(allocation);
+        }
+        if let Some(list) = space.list {
+            self.require_own(&list.memory, format_args!("the index list of {}", kernel.name))?;
+        }
+        let plan = self.backend().prepare(instance, &Request { space, words: &flat.words, arrays: &arrays })?;
+        if starts && !space.is_empty() {
+            self.start(instance, &plan, &space, &mut flat.words, &arrays)?;
+        }
+        Ok(plan.variant)
+    }
+
+    #[inline]
+    fn require_own(&self, allocation: &Allocation, what: fmt::Arguments) -> Result<()> {
+        if !self.is_same(&allocation.queue) {
+            let (theirs, ours) = (&allocation.queue.description().name, &self.description().name);
+            bail!(
+                InvalidArgument,
+                "{what} belongs to another device ({theirs}) than the launch ({ours}); clone one `Device` to share arrays"
+            );
+        }
+        Ok(())
+    }
+
+    fn start(
+        &self,
+        instance: &Arc<Instance>,
+        plan: &Plan,
+        space: &Space,
+        words: &mut LaunchWords,
+        arrays: &[&Allocation],
+    ) -> Result<()> {
+        let (backend, variant, lowered) = (self.backend(), &*plan.variant, &instance.lowered);
+        // On a device that queues, the lock keeps the log in the order of the launches.
+        let mut log = backend.description().limits.queued.then(|| self.faults());
+        if let Some(log) = &mut log {
+            log.reserve(backend, variant.records_faults)?;
+        }
+        let record = log.as_ref().filter(|_| variant.records_faults).and_then(|log| log.next_record());
+        words.push(record.map_or(0, |(_, place)| place));
+        let memories = arrays.iter().copied().chain(space.list.map(|list| &list.memory)).map(|array| &*array.memory);
+        let buffers: SmallVec<[&Memory; 16]> = memories.chain(record.map(|(memory, _)| memory)).collect();
+        // SAFETY: the plan is this launch's. Its call borrows each array as the kernel uses it, and the log is locked.
+        let fault = unsafe { backend.launch(plan, space, words, &buffers) }?;
+        drop(buffers);
+
+        let reads = variant.reads.iter().map(|view| &arrays[*view].mark);
+        let writes = arrays
+            .iter()
+            .zip(&lowered.kernel.buffers)
+            .filter(|(_, buffer)| buffer.writable)
+            .map(|(array, _)| &array.mark);
+        match &mut log {
+            Some(log) if variant.records_faults || !log.is_settled() => {
+                let record = variant.records_faults.then(|| (instance.clone(), words[..lowered.words as usize].into()));
+                log.push(Event::Launch { record, reads: reads.cloned().collect(), writes: writes.cloned().collect() });
+            }
+            _ => {
+                let fault = fault.map(|raw| Fault::new(lowered, words, &raw));
+                fault.iter().for_each(|fault| self.faults().found(fault));
+                spread(fault, reads, writes);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.description().name)
+    }
+}

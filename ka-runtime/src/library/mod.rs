@@ -1,0 +1,73 @@
+//! The standard library's methods, written in the kernel language.
+//!
+//! Most of these have no original: `#[device(mirror)]` keeps only the twin, since the host has the standard library.
+
+mod float;
+mod integer;
+pub mod mirrors;
+mod option;
+mod sequence;
+
+pub use float::Float;
+pub(crate) use float::remainder;
+
+/// A type whose operators lowering knows: a primitive, or a reference, tuple, array or `Option` of such types.
+pub trait Builtin {}
+
+impl<T: Builtin> Builtin for &T {}
+impl<T: Builtin> Builtin for &mut T {}
+impl<T: Builtin, const K: usize> Builtin for [T; K] {}
+impl<T: Builtin> Builtin for Option<T> {}
+impl Builtin for std::cmp::Ordering {}
+
+/// The traits that every twin imports.
+pub mod methods {
+    pub use super::float::{FloatBits as _, FloatMethods as _};
+    pub use super::integer::{BoolMethods as _, IntegerMethods as _, NumberMethods as _};
+    pub use super::mirrors::{
+        Add as _, AddAssign as _, Clone as _, Default as _, Div as _, DivAssign as _, From as _, Index as _,
+        IndexMut as _, Indexed as _, Into as _, Mul as _, MulAssign as _, Neg as _, Not as _, Ord as _, PartialEq as _,
+        PartialOrd as _, Rem as _, Sub as _, SubAssign as _,
+    };
+    pub use super::option::{OptionMethods as _, OrderingMethods as _};
+    pub use super::sequence::{
+        ArrayMethods as _, IntoIteratorMethods as _, IteratorMethods as _, RangeMethods as _, SliceMethods as _,
+    };
+    pub use crate::twin::tags::probes::{
+        KnownType as _, MutableIndex as _, OtherOperands as _, PrimitiveOperands as _, SharedIndex as _,
+        UnknownType as _,
+    };
+}
+
+/// The standard library's free functions.
+pub mod functions {
+    use ka_macros::device;
+
+    use crate::lower::Intrinsic;
+
+    #[device(mirror)]
+    #[intrinsic(Intrinsic::FromFn(N))]
+    pub fn from_fn<T, const N: usize, F: FnMut(usize) -> T>(make: F) -> [T; N] {}
+
+    #[device(mirror)]
+    pub fn min<T: Ord>(a: T, b: T) -> T {
+        a.min(b)
+    }
+
+    #[device(mirror)]
+    pub fn max<T: Ord>(a: T, b: T) -> T {
+        a.max(b)
+    }
+
+    #[device(mirror)]
+    pub fn replace<T>(place: &mut T, value: T) -> T {
+        let old = *place;
+        *place = value;
+        old
+    }
+
+    #[device(mirror)]
+    pub fn swap<T>(a: &mut T, b: &mut T) {
+        (*a, *b) = (*b, *a);
+    }
+}

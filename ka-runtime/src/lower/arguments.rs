@@ -1,0 +1,149 @@
+//! Values that come from the host: a kernel's arguments, and constants.
+
+use ka_syntax::Primitive;
+
+use super::node::{Cell, Kind, Node, ir_type};
+use super::{Flow, Lowerer, Source};
+use crate::ir::{CompareOp, ItemQuery, Op, Type};
+use crate::item::Item;
+use crate::twin::Code;
+use crate::twin::tags::Constant;
+use crate::types::{Declaration, Record, RecordKind, Ty};
+
+/// A value of the host that is being read, in the order in which it was flattened.
+struct Reader<'a> {
+    /// A constant's words. An argument's are parameters of the launch.
+    words: Option<&'a [u64]>,
+    variants: &'a [u32],
+}
+
+/// How a kernel holds a part of an argument.
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Owned,
+    Unique,
+    Shared,
+}
+
+impl Lowerer {
+    /// Lowers the whole kernel.
+    pub(super) fn kernel(&mut self, source: &Source) -> Flow {
+        let callee = (source.callee)();
+        let Code::Source { syntax, file, .. } = callee.code else { return self.unexpected("a kernel") };
+        let function = self.function(syntax)?;
+        self.ir.kernel.name.clone_from(&function.name);
+        (self.ir.at.file, self.ir.at.line) = (file, function.body.line);
+
+        let mut arguments = vec![self.item()];
+        let (mut reader, mut rest) = (Reader { words: None, variants: source.variants }, &(source.arguments)());
+        for (name, _) in &function.params[1..] {
+            let Ty::Tuple(pair) = rest else { return self.unexpected("arguments") };
+            arguments.push(self.host_value(&pair[0], name, Access::Owned, &mut reader)?);
+            rest = &pair[1];
+        }
+        self.call(callee, arguments)
+    }
+
+    fn item(&mut self) -> Node {
+        let fields =
+            [ItemQuery::Global, ItemQuery::Coordinate, ItemQuery::Extent, ItemQuery::GroupShape].map(|query| {
+                Node::group(
+                    Kind::Array,
+                    self.item_query(query).into_iter().map(|value| Node::scalar(Primitive::ISIZE, value)),
+                )
+            });
+        self.record(Item::<1>::DECLARATION, None, 0, Node::tuple(fields))
+    }
+
+    pub(super) fn constant(&mut self, constant: &Constant) -> Flow {
+        let mut reader = Reader { words: Some(&constant.words), variants: &constant.variants };
+        self.host_value(&constant.ty, "", Access::Owned, &mut reader)
+    }
+
+    /// The value that stands for a type before anything is assigned, if it is made of scalars alone.
+    pub(super) fn zeros(&mut self, ty: &Ty) -> Option<Node> {
+        Node::of_type(ty, &mut |primitive| Cell::Value(self.ir.constant(ir_type(primitive), 0)))
+    }
+
+    /// A struct, or an enum that holds the given variant. `types` gives the other variants room, where it is known.
+    pub(super) fn record(
+        &mut self,
+        declaration: &'static Declaration,
+        types: Option<&[Vec<Ty>]>,
+        held: usize,
+        fields: Node,
+    ) -> Node {
+        let mut parts = vec![Node::Missing; 1 + declaration.variants.len()];
+        if declaration.kind == RecordKind::Enum {
+            parts[0] = Node::scalar(Primitive::U32, self.ir.integer(Type::I32, held as i64));
+        }
+        for (number, variant) in declaration.variants.iter().enumerate().filter(|(number, _)| *number != held) {
+            let known = types.and_then(|types| self.zeros(&Ty::Tuple(types[number].clone())));
+            parts[1 + number] = if variant.fields.is_empty() { Node::unit() } else { known.unwrap_or(Node::Missing) };
+        }
+        parts[1 + held] = fields;
+        Node::group(Kind::Record(declaration), parts)
+    }
+
+    fn host_value(&mut self, ty: &Ty, name: &str, access: Access, reader: &mut Reader) -> Flow {
+        self.spend(1)?;
+        let mut all = |this: &mut Self, kind, parts: &mut dyn Iterator<Item = (String, &Ty)>| {
+            let parts = parts.map(|(part, ty)| this.host_value(ty, &format!("{name}{part}"), access, reader));
+            Ok(Node::Group(kind, parts.collect::<Flow<_>>()?))
+        };
+        match ty {
+            Ty::Scalar(primitive) => Ok(Node::Scalar(*primitive, self.host_scalar(*primitive, access, reader))),
+            Ty::Tuple(parts) => {
+                all(self, Kind::Tuple, &mut parts.iter().enumerate().map(|(n, ty)| (format!(".{n}"), ty)))
+            }
+            Ty::Array(part, len) => all(self, Kind::Array, &mut (0..*len).map(|n| (format!("[{n}]"), &**part))),
+            Ty::Record(declaration, variants) => {
+                let is_enum = declaration.kind == RecordKind::Enum;
+                let held = if is_enum { reader.variants.split_off_first().map_or(0, |held| *held as usize) } else { 0 };
+                let names = declaration.variants[held].fields.iter();
+                let fields = names.zip(&variants[held]).map(|(field, ty)| {
+                    let is_only_field = is_enum && variants[held].len() == 1;
+                    let name = if is_only_field { name.to_owned() } else { format!("{name}.{field}") };
+                    self.host_value(ty, &name, access, reader)
+                });
+                let fields = Node::tuple(fields.collect::<Flow<Vec<_>>>()?);
+                let record = self.record(declaration, Some(variants), held, fields);
+                Ok(if access == Access::Unique { frozen(&record) } else { record })
+            }
+            Ty::Reference(mutable, target) => {
+                let access = if *mutable && access != Access::Shared { Access::Unique } else { Access::Shared };
+                Ok(self.host_value(target, name, access, reader)?.reference())
+            }
+            Ty::View(..) if reader.words.is_some() => {
+                self.fail("a kernel cannot use an array in a `static`; pass it as an argument")
+            }
+            Ty::View(element, rank) => self.view(name, element, *rank, access != Access::Shared),
+            Ty::Function(maker, captures) => {
+                let captured = self.host_value(captures, name, Access::Shared, reader)?;
+                self.call(maker(), vec![captured])
+            }
+        }
+    }
+
+    fn host_scalar(&mut self, primitive: Primitive, access: Access, reader: &mut Reader) -> Cell {
+        let value = match &mut reader.words {
+            Some(words) => self.ir.constant(ir_type(primitive), words.split_off_first().copied().unwrap_or_default()),
+            None => {
+                self.words += 1;
+                let param = Op::Param(self.words - 1);
+                if primitive == Primitive::Bool {
+                    let word = self.ir.value(Type::I32, param);
+                    self.ir.compare_with(CompareOp::Ne, word, 0)
+                } else {
+                    self.ir.value(ir_type(primitive), param)
+                }
+            }
+        };
+        if access == Access::Unique { Cell::Host(value) } else { Cell::Value(value) }
+    }
+}
+
+/// Keeps a kernel from changing an enum's variant, as it is kept from changing the fields.
+fn frozen(record: &Node) -> Node {
+    record.map_cells(&mut |_, cell| if let Cell::Value(value) = cell { Cell::Host(*value) } else { cell.clone() })
+}

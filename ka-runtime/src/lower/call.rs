@@ -1,0 +1,131 @@
+//! Inlines calls of functions and closures.
+
+use std::rc::Rc;
+
+use ka_syntax::{Closure, Expr, Function, Pattern, Site};
+
+use super::control::RETURN;
+use super::node::{Kind, Node};
+use super::{Code, Flow, Frame, Lowerer};
+use crate::twin::tags::Tag;
+use crate::twin::{self, Callee};
+
+/// How deeply calls can nest. Recursion reaches this at once.
+const MOST_NESTED_CALLS: usize = 200;
+
+pub struct ClosureCode {
+    syntax: Rc<Closure>,
+    code: Code,
+}
+
+/// How many references a type has at its start, and whether the first is mutable.
+///
+/// No trait can tell this about a type parameter, so it is read from the type's name.
+pub fn references(type_name: &str) -> (usize, bool) {
+    let (mut rest, mut count) = (type_name, 0);
+    while let Some(inner) = rest.strip_prefix('&') {
+        (rest, count) = (inner.strip_prefix("mut ").unwrap_or(inner), count + 1);
+    }
+    (count, type_name.starts_with("&mut "))
+}
+
+impl Lowerer {
+    pub(super) fn function(&mut self, syntax: &'static [u8]) -> Flow<Rc<Function>> {
+        let key = (syntax.as_ptr(), syntax.len());
+        if !self.functions.contains_key(&key) {
+            let Some(function) = Function::decode(syntax) else {
+                return self.fail("this code was made by another version of ka's macros");
+            };
+            self.functions.insert(key, Rc::new(function));
+        }
+        Ok(self.functions[&key].clone())
+    }
+
+    pub(super) fn callee(&self, site: Site) -> Flow<Callee> {
+        match self.site(site) {
+            Tag::Callee(callee) | Tag::Operator { callee, .. } => Ok(callee()),
+            _ => self.unexpected("a call"),
+        }
+    }
+
+    pub(super) fn call(&mut self, callee: Callee, arguments: Vec<Node>) -> Flow {
+        match callee.code {
+            twin::Code::Intrinsic(intrinsic) => self.intrinsic(intrinsic, &arguments, callee.returns),
+            twin::Code::Source { syntax, file, tags } => {
+                let function = self.function(syntax)?;
+                let frame = Frame { code: Code { tags: tags.into(), file }, ..Frame::default() };
+                self.inline(frame, function.params.iter().map(|(_, pattern)| pattern).zip(arguments), &function.body)
+            }
+        }
+    }
+
+    fn inline<'p>(&mut self, frame: Frame, mut params: impl Iterator<Item = (&'p Pattern, Node)>, body: &Expr) -> Flow {
+        if self.call_depth == MOST_NESTED_CALLS {
+            return self.fail(format!(
+                "calls nest more than {MOST_NESTED_CALLS} deep; a kernel cannot recurse, so use a loop"
+            ));
+        }
+        self.call_depth += 1;
+        let caller = std::mem::replace(&mut self.frame, frame);
+        let result = self.scope(RETURN, |this| {
+            params.try_for_each(|(pattern, argument)| this.bind(pattern, &argument))?;
+            this.value(body)
+        });
+        self.frame = caller;
+        self.call_depth -= 1;
+        result
+    }
+
+    /// A method call. The receiver is dereferenced and borrowed to suit the method's first parameter.
+    pub(super) fn method(&mut self, site: Site, receiver: &Expr, arguments: &[Expr]) -> Flow {
+        let callee = self.callee(site)?;
+        let (depth, mutable) = references(callee.receiver);
+        let place = self.place(receiver, mutable)?;
+        let target = match depth {
+            0 => self.read(place.target()),
+            _ if mutable => self.allocate(place.target())?,
+            _ => place.target().clone(),
+        };
+        let mut all = vec![(0..depth).fold(target, |node, _| node.reference())];
+        all.extend(self.values(arguments)?);
+        self.call(callee, all)
+    }
+
+    /// A closure holds a copy of each variable that it moves, and a reference to each other.
+    pub(super) fn closure(&mut self, syntax: &Rc<Closure>) -> Flow {
+        let mut captures = Vec::new();
+        for &(local, _) in &syntax.captures {
+            let place = self.local(local)?;
+            captures.push(if syntax.moves { self.read(&place) } else { place.reference() });
+        }
+        let code = ClosureCode { syntax: syntax.clone(), code: self.frame.code.clone() };
+        Ok(Node::group(Kind::Closure(Rc::new(code)), captures))
+    }
+
+    /// A function value with storage for the captures that it may change.
+    pub(super) fn allocate_captures(&mut self, function: &Node) -> Flow {
+        let Node::Group(Kind::Closure(closure), captures) = function else { return Ok(function.clone()) };
+        let stored = captures
+            .iter()
+            .zip(&closure.syntax.captures)
+            .map(|(capture, &(_, mutable))| if mutable { self.allocate(capture) } else { Ok(capture.clone()) });
+        Ok(function.with_parts(stored.collect::<Flow<Vec<_>>>()?))
+    }
+
+    pub(super) fn call_value(&mut self, function: &Node, arguments: Vec<Node>) -> Flow {
+        match self.allocate_captures(function.target())? {
+            Node::Group(Kind::Function(callee), _) => self.call(callee(), arguments),
+            Node::Group(Kind::Closure(closure), captures) => {
+                let ClosureCode { syntax, code } = &*closure;
+                let places = captures.iter().map(|capture| match capture.referent() {
+                    Some(place) if !syntax.moves => place.clone(),
+                    _ => capture.clone(),
+                });
+                let locals = syntax.captures.iter().map(|(local, _)| *local).zip(places).collect();
+                let frame = Frame { code: code.clone(), locals, exits: Vec::new() };
+                self.inline(frame, syntax.params.iter().zip(arguments), &syntax.body)
+            }
+            _ => self.unexpected("a function"),
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! The functions that have no body in the kernel language.
+
+use ka_syntax::{Literal, Primitive};
+
+use super::iterate::Adapter;
+use super::node::{Kind, Node, ir_type};
+use super::scalar::{Arithmetic, Comparison};
+use super::{Flow, Lowerer};
+use crate::ir::{BinaryOp, CompareOp, Conversion, Op, UnaryOp};
+use crate::twin::tags::Constant;
+use crate::types::ViewWords;
+
+/// A function that lowering knows.
+#[derive(Clone, Copy)]
+pub enum Intrinsic {
+    /// An operator on two numbers.
+    Arithmetic(Arithmetic),
+    /// An operator that assigns to its first operand.
+    Compound(Arithmetic),
+    /// A comparison of built-in types.
+    Compare(Comparison),
+    /// `==` on an enum with no fields, by the host's answer for each pair of variants.
+    SameVariant(fn(usize, usize) -> bool),
+    /// `-`.
+    Neg,
+    /// `!`.
+    Not,
+    /// An operation on an integer's bits.
+    Bits(UnaryOp),
+    /// An operation on a float.
+    Float(UnaryOp),
+    /// `mul_add`.
+    Fma,
+    /// `as`, to the function's result type.
+    Cast,
+    /// The same bits, as the function's result type.
+    Bitcast,
+    /// A value from the host.
+    Constant(fn() -> Constant),
+    /// A struct's fields as a tuple.
+    Fields,
+    /// A reference to an entry of an array or a view.
+    Index {
+        /// Whether it is `index_mut`.
+        writes: bool,
+    },
+    /// The length of an array.
+    Len,
+    /// `array::from_fn` for this length.
+    FromFn(usize),
+    /// `map` on an array.
+    MapArray,
+    /// Makes an iterator.
+    Adapt(Adapter),
+    /// A view's first index.
+    Origin,
+    /// A view's shape.
+    Shape,
+    /// Whether a view has an index.
+    Contains,
+    /// Any index of a view as `[isize; N]`.
+    SignedIndex,
+}
+
+impl Lowerer {
+    pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, arguments: &[Node], returns: &str) -> Flow {
+        let truth = |value| Node::scalar(Primitive::Bool, value);
+        match (intrinsic, arguments) {
+            (Intrinsic::Arithmetic(op), [a, b]) => self.arithmetic(op, a, b),
+            (Intrinsic::Compound(op), [place, operand]) => {
+                let result = self.arithmetic(op, place, operand)?;
+                self.write(place.target(), &result).map(|()| Node::unit())
+            }
+            (Intrinsic::Compare(comparison), [a, b]) => self.compare(comparison, a, b).map(truth),
+            (Intrinsic::SameVariant(are_equal), [a, b]) => self.same_variant(are_equal, a.target(), b.target()),
+            (Intrinsic::Neg, [a]) => self.negate(a),
+            (Intrinsic::Not, [a]) => self.bits(UnaryOp::Not, a),
+            (Intrinsic::Bits(op), [a]) => self.bits(op, a),
+            (Intrinsic::Float(op), [a]) => self.scalar(a).map(|(ty, a)| Node::scalar(ty, self.ir.unary(op, a))),
+            (Intrinsic::Fma, [a, b, c]) => {
+                let ((ty, a), (_, b), (_, c)) = (self.scalar(a)?, self.scalar(b)?, self.scalar(c)?);
+                Ok(Node::scalar(ty, self.ir.value(ir_type(ty), Op::Fma(a, b, c))))
+            }
+            (Intrinsic::Cast, [a]) => self.cast(a, self.primitive(returns)?),
+            (Intrinsic::Bitcast, [a]) => {
+                let (to, (_, a)) = (self.primitive(returns)?, self.scalar(a)?);
+                Ok(Node::scalar(to, self.ir.convert(Conversion::Bitcast, ir_type(to), a)))
+            }
+            (Intrinsic::Constant(value), []) => self.constant(&value()),
+            (Intrinsic::Fields, [record]) => Ok(self.read(&Node::tuple(record.target().fields().iter().cloned()))),
+            (Intrinsic::Index { writes }, [base, index]) => Ok(self.index(base.target(), index, writes)?.reference()),
+            (Intrinsic::Len, [array]) if let Some(len) = array.target().len() => Ok(self.usize(len)),
+            (Intrinsic::FromFn(len), [make]) => self.array_from(len, make, |this, number| this.usize(number)),
+            (Intrinsic::MapArray, [array, map]) => {
+                self.array_from(array.parts().len(), map, |_, n| array.parts()[n].clone())
+            }
+            (Intrinsic::Adapt(adapter), _) => self.adapt(adapter, arguments),
+            (Intrinsic::SignedIndex, [index]) => self.signed_index(index),
+            (_, [view, rest @ ..]) if let Node::View(view) = view.target() => match (intrinsic, rest) {
+                (Intrinsic::Origin, []) => Ok(self.view_words(view, Primitive::ISIZE, ViewWords::origin)),
+                (Intrinsic::Shape, []) => Ok(self.view_words(view, Primitive::USIZE, ViewWords::extent)),
+                (Intrinsic::Contains, [index]) => self.view_contains(view, index),
+                _ => self.unexpected("a view"),
+            },
+            _ => self.unexpected("a built-in function"),
+        }
+    }
+
+    pub(super) fn usize(&mut self, value: usize) -> Node {
+        self.literal(Literal::Integer(value as i128), Primitive::USIZE)
+    }
+
+    fn index(&mut self, base: &Node, index: &Node, writes: bool) -> Flow {
+        if let Node::View(view) = base {
+            return self.view_element(view, index, writes);
+        }
+        let (_, index) = self.scalar(index)?;
+        self.checked_entry(base, index)
+    }
+
+    fn array_from(&mut self, len: usize, function: &Node, mut argument: impl FnMut(&mut Self, usize) -> Node) -> Flow {
+        self.spend(len)?;
+        let function = self.allocate_captures(function)?;
+        let entries = (0..len).map(|number| {
+            let argument = argument(self, number);
+            self.call_value(&function, vec![argument])
+        });
+        Ok(Node::Group(Kind::Array, entries.collect::<Flow<_>>()?))
+    }
+
+    fn same_variant(&mut self, are_equal: fn(usize, usize) -> bool, left: &Node, right: &Node) -> Flow {
+        let (Some(a), Some(b)) = (self.tag(left), self.tag(right)) else { return self.unexpected("`==`") };
+        let count = left.parts().len() - 1;
+        let mut result = self.ir.compare(CompareOp::Eq, a, b);
+        for (i, j) in (0..count).flat_map(|i| (0..count).map(move |j| (i, j))) {
+            if are_equal(i, j) != (i == j) {
+                let both =
+                    [(a, i), (b, j)].map(|(tag, number)| self.ir.compare_with(CompareOp::Eq, tag, number as i64));
+                let is_this_pair = self.all(both);
+                result = self.ir.binary(BinaryOp::Xor, result, is_this_pair);
+            }
+        }
+        Ok(Node::scalar(Primitive::Bool, result))
+    }
+}

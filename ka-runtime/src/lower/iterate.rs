@@ -1,0 +1,206 @@
+//! `for` loops and iterators.
+//!
+//! An iterator here has no state: it knows how many items it has, and can make the item at any place.
+
+use ka_syntax::{Expr, Pattern, Primitive, Target};
+
+use super::node::{Kind, Node, ir_type};
+use super::scalar::Comparison;
+use super::{CheckKind, Flow, Lowerer};
+use crate::ir::{BinaryOp, CompareOp, Type, Value};
+use crate::types::RecordKind;
+
+/// A loop over an array of up to this length is unrolled, so that its entries can be arrays or closures.
+const MOST_UNROLLED_ENTRIES: u64 = 32;
+
+/// What an iterator does to those that it is made from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Adapter {
+    /// `into_iter`, `iter` and `iter_mut`.
+    Whole,
+    /// `rev`.
+    Rev,
+    /// `step_by`.
+    StepBy,
+    /// `take`.
+    Take,
+    /// `enumerate`.
+    Enumerate,
+    /// `zip`.
+    Zip,
+    /// `copied` and `cloned`.
+    Copied,
+    /// `map`.
+    Map,
+}
+
+/// Whether `test` holds for an iterator or one that it is made from.
+fn is_made_from(items: &Node, test: &impl Fn(&Node) -> bool) -> bool {
+    let inner = if let Node::Group(Kind::Iterator(_), inner) = items { &inner[..] } else { &[] };
+    test(items) || inner.iter().any(|inner| is_made_from(inner, test))
+}
+
+impl Lowerer {
+    pub(super) fn adapt(&mut self, adapter: Adapter, arguments: &[Node]) -> Flow {
+        let is_map = |items: &Node| matches!(items, Node::Group(Kind::Iterator(Adapter::Map), _));
+        let skips_items = matches!(adapter, Adapter::StepBy | Adapter::Zip | Adapter::Take);
+        if skips_items && arguments.iter().any(|items| is_made_from(items, &is_map)) {
+            // Rust may call the closure for items that are then skipped.
+            return self.fail("in a kernel, `map` comes after `step_by`, `take` and `zip`");
+        }
+        if let (Adapter::StepBy, [_, step]) = (adapter, arguments) {
+            let (_, step) = self.scalar(step)?;
+            let is_nonzero = self.ir.compare_with(CompareOp::Ne, step, 0);
+            self.check(is_nonzero, CheckKind::Text("a step of zero"), &[])?;
+        }
+        Ok(Node::group(Kind::Iterator(adapter), arguments.to_vec()))
+    }
+
+    pub(super) fn for_loop(
+        &mut self,
+        target: Target,
+        pattern: &Pattern,
+        items: &Expr,
+        body: &Expr,
+        unroll: bool,
+    ) -> Flow {
+        let items = self.value(items)?;
+        let items = self.with_stored_closures(&items)?;
+        let mut pass = |this: &mut Self, item: Node| this.bind(pattern, &item).and_then(|()| this.value(body));
+        if let (Node::Group(Kind::Record(declaration), _), false) = (&items, unroll)
+            && declaration.kind == RecordKind::Range
+        {
+            let ((ty, start), (_, end)) = (self.scalar(&items.fields()[0])?, self.scalar(&items.fields()[1])?);
+            let counter = self.ir.counter(start, end, ty.is_signed());
+            return self.ir_loop(target, Some(counter), |this| pass(this, Node::scalar(ty, counter.value)));
+        }
+        let count = self.count(&items)?;
+        let is_short_array =
+            |count| count <= MOST_UNROLLED_ENTRIES && is_made_from(&items, &|inner| inner.target().len().is_some());
+        match self.ir.kernel.constant(count) {
+            Some(count) if unroll || is_short_array(count) => self.unrolled(target, &items, count, &mut pass),
+            None if unroll => self.fail("`#[unroll]` needs a loop whose length is a constant"),
+            _ => {
+                let zero = self.ir.integer(Type::I64, 0);
+                let counter = self.ir.counter(zero, count, false);
+                self.ir_loop(target, Some(counter), |this| {
+                    this.nth(&items, counter.value).and_then(|item| pass(this, item))
+                })
+            }
+        }
+    }
+
+    /// Gives the closures of `map` storage that lasts from one pass to the next.
+    fn with_stored_closures(&mut self, items: &Node) -> Flow {
+        let Node::Group(Kind::Iterator(_), parts) = items else { return self.allocate_captures(items) };
+        Ok(items.with_parts(parts.iter().map(|part| self.with_stored_closures(part)).collect::<Flow<Vec<_>>>()?))
+    }
+
+    fn unrolled(
+        &mut self,
+        target: Target,
+        items: &Node,
+        count: u64,
+        pass: &mut impl FnMut(&mut Self, Node) -> Flow,
+    ) -> Flow {
+        self.spend(usize::try_from(count).unwrap_or(usize::MAX))?;
+        self.scope(target, |this| {
+            for place in 0..count {
+                let place = this.ir.constant(Type::I64, place);
+                this.pass(target, |this| this.nth(items, place).and_then(|item| pass(this, item)))?;
+            }
+            Ok(Node::unit())
+        })
+    }
+
+    fn not_an_iterator<T>(&self) -> Flow<T> {
+        self.fail("a kernel can iterate over ranges and arrays, by value; use `while` for anything else")
+    }
+
+    /// How many items there are, as a `u64`.
+    fn count(&mut self, items: &Node) -> Flow<Value> {
+        if let Some(len) = items.target().len() {
+            return Ok(self.ir.integer(Type::I64, len as i64));
+        }
+        let Node::Group(kind, parts) = items else { return self.not_an_iterator() };
+        let adapter = match kind {
+            Kind::Record(declaration) if matches!(declaration.kind, RecordKind::Range | RecordKind::InclusiveRange) => {
+                return self.range_count(items.fields(), declaration.kind == RecordKind::InclusiveRange);
+            }
+            Kind::Iterator(adapter) => *adapter,
+            _ => return self.not_an_iterator(),
+        };
+        let count = self.count(&parts[0])?;
+        let limit = match adapter {
+            Adapter::Zip => self.count(&parts[1])?,
+            Adapter::Take => self.scalar(&parts[1])?.1,
+            Adapter::StepBy => {
+                let ((_, step), last) = (self.scalar(&parts[1])?, self.ir.binary_with(BinaryOp::Sub, count, 1));
+                let (steps, is_empty) =
+                    (self.ir.binary(BinaryOp::DivUnsigned, last, step), self.ir.compare_with(CompareOp::Eq, count, 0));
+                let stops = self.ir.binary_with(BinaryOp::Add, steps, 1);
+                return Ok(self.ir.select(is_empty, count, stops));
+            }
+            _ => return Ok(count),
+        };
+        Ok(self.ir.binary(BinaryOp::MinUnsigned, count, limit))
+    }
+
+    fn range_count(&mut self, ends: &[Node], inclusive: bool) -> Flow<Value> {
+        let has_items =
+            self.compare(if inclusive { Comparison::LessOrEqual } else { Comparison::Less }, &ends[0], &ends[1])?;
+        let ((ty, start), (_, end)) = (self.scalar(&ends[0])?, self.scalar(&ends[1])?);
+        let [start, end] = [start, end].map(|value| self.ir.resize(value, Type::I64, ty.is_signed()));
+        let mut count = self.ir.binary(BinaryOp::Sub, end, start);
+        if inclusive {
+            // A range of all 2^64 values loses its last, which no loop lives to reach from the front.
+            count = self.ir.binary_with(BinaryOp::MinUnsigned, count, -2);
+            count = self.ir.binary_with(BinaryOp::Add, count, 1);
+        }
+        let zero = self.ir.integer(Type::I64, 0);
+        Ok(self.ir.select(has_items, count, zero))
+    }
+
+    /// The item at a place below the count.
+    fn nth(&mut self, items: &Node, place: Value) -> Flow {
+        if items.target().len().is_some() {
+            if items.target().len() == Some(0) {
+                return self.end_item();
+            }
+            let index = self.ir.resize(place, Type::I32, false);
+            let entry = self.entry_at(items.target(), index)?;
+            return Ok(if items.depth() > 0 { entry.reference() } else { self.read(&entry) });
+        }
+        let Node::Group(Kind::Iterator(adapter), parts) = items else {
+            return self.range_item(&items.fields()[0], place, BinaryOp::Add);
+        };
+        let inner_place = match adapter {
+            Adapter::Rev if matches!(&parts[0], Node::Group(Kind::Record(range), _) if range.kind == RecordKind::InclusiveRange) =>
+            {
+                return self.range_item(&parts[0].fields()[1], place, BinaryOp::Sub);
+            }
+            Adapter::Rev => {
+                let count = self.count(&parts[0])?;
+                let remaining = self.ir.binary(BinaryOp::Sub, count, place);
+                self.ir.binary_with(BinaryOp::Sub, remaining, 1)
+            }
+            Adapter::StepBy => self.scalar(&parts[1]).map(|(_, step)| self.ir.binary(BinaryOp::Mul, place, step))?,
+            _ => place,
+        };
+        let item = self.nth(&parts[0], inner_place)?;
+        match adapter {
+            Adapter::Enumerate => Ok(Node::tuple([Node::scalar(Primitive::USIZE, place), item])),
+            Adapter::Zip => Ok(Node::tuple([item, self.nth(&parts[1], place)?])),
+            Adapter::Copied => Ok(self.read(item.referent().unwrap_or(&item))),
+            Adapter::Map => self.call_value(&parts[1], vec![item]),
+            _ => Ok(item),
+        }
+    }
+
+    /// The integer that lies `distance` from one end of a range.
+    fn range_item(&mut self, end: &Node, distance: Value, direction: BinaryOp) -> Flow {
+        let (ty, end) = self.scalar(end)?;
+        let distance = self.ir.resize(distance, ir_type(ty), false);
+        Ok(Node::scalar(ty, self.ir.binary(direction, end, distance)))
+    }
+}

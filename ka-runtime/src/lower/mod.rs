@@ -1,0 +1,223 @@
+//! Lowers a kernel's tree and tags to the IR, once for each choice of its generic parameters.
+//!
+//! This is an interpreter that runs all that is known now (calls, closures, patterns, the shapes of aggregates) and
+//! emits IR for the rest. rustc has checked the program, so it trusts the types. It redoes one part of rustc's work,
+//! the implicit borrows and dereferences: a value may have more references round it than its type has, and they
+//! are taken off where the source dereferences it.
+
+mod arguments;
+mod call;
+mod control;
+mod expr;
+mod intrinsic;
+mod iterate;
+mod join;
+mod message;
+mod node;
+mod pattern;
+mod scalar;
+mod storage;
+mod view;
+
+use std::rc::Rc;
+
+pub use intrinsic::Intrinsic;
+pub use iterate::Adapter;
+use ka_syntax::{Function, Local, Site};
+use rustc_hash::FxHashMap;
+pub use scalar::{Arithmetic, Comparison};
+
+use self::control::Exit;
+use self::node::Node;
+use crate::ir::{self, Builder, CheckId, ItemQuery, Label, Location, Op, StmtKind, Type, Value};
+use crate::twin::CalleeFn;
+use crate::twin::tags::{Formatter, Tag};
+use crate::types::{Ty, ViewWords};
+use crate::{Error, ErrorKind, Result};
+
+/// The most expressions that a kernel can have once every call is inlined.
+const MOST_EXPRESSIONS: usize = 2_000_000;
+/// Lowering recurses as deeply as the source nests, so it gets a stack of its own.
+const STACK_BYTES: usize = 512 << 20;
+
+/// What is needed to lower a kernel.
+pub(crate) struct Source<'a> {
+    pub callee: CalleeFn,
+    pub fused: bool,
+    pub rank: usize,
+    /// The arguments after the item, as nested pairs.
+    pub arguments: fn() -> Ty,
+    /// The variant that each enum among the arguments holds.
+    pub variants: &'a [u32],
+}
+
+/// A kernel for any index space and any arrays.
+pub(crate) struct Lowered {
+    /// Its buffers are its views, in order.
+    pub kernel: ir::Kernel,
+    pub rank: usize,
+    /// How many words the arguments take.
+    pub words: u32,
+    pub views: Vec<ViewWords>,
+    pub checks: Vec<Check>,
+}
+
+/// What to tell the user when a check fails. Its details start with the item's global index.
+pub(crate) struct Check {
+    pub at: Location,
+    pub kind: CheckKind,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum CheckKind {
+    /// The details are the index.
+    ViewBounds {
+        view: usize,
+        signed: bool,
+        writes: bool,
+    },
+    /// The detail is the index.
+    ArrayBounds {
+        len: usize,
+    },
+    Text(&'static str),
+    /// The details are the scalars of the message's values.
+    Message(Formatter),
+}
+
+/// Why lowering an expression gave no value.
+enum Stop {
+    /// Control does not get past it.
+    Diverged,
+    Failed(Error),
+}
+
+type Flow<T = Node> = std::result::Result<T, Stop>;
+
+/// One inlined call of a function or a closure.
+#[derive(Default)]
+struct Frame {
+    code: Code,
+    locals: FxHashMap<Local, Node>,
+    exits: Vec<Exit>,
+}
+
+/// What a function shares with the closures in it.
+#[derive(Clone, Default)]
+struct Code {
+    tags: Rc<[Tag]>,
+    /// Empty in the library's code.
+    file: &'static str,
+}
+
+struct Lowerer {
+    ir: Builder,
+    frame: Frame,
+    fused: bool,
+    rank: usize,
+    words: u32,
+    views: Vec<ViewWords>,
+    checks: Vec<Check>,
+    /// Decoded trees, by the address of their bytes.
+    functions: FxHashMap<(*const u8, usize), Rc<Function>>,
+    call_depth: usize,
+    expressions: usize,
+    local_scalars: usize,
+}
+
+pub(crate) fn lower(source: &Source) -> Result<Lowered> {
+    on_large_stack(|| {
+        let mut lowerer = Lowerer {
+            ir: Builder::new(&ir::Kernel::default()),
+            frame: Frame::default(),
+            fused: source.fused,
+            rank: source.rank,
+            words: 0,
+            views: Vec::new(),
+            checks: Vec::new(),
+            functions: FxHashMap::default(),
+            call_depth: 0,
+            expressions: 0,
+            local_scalars: 0,
+        };
+        if let Err(Stop::Failed(error)) = lowerer.kernel(source) {
+            return Err(error);
+        }
+        let Lowerer { ir, rank, words, views, checks, .. } = lowerer;
+        let kernel = ir.finish();
+        kernel.verify()?;
+        Ok(Lowered { kernel: crate::passes::optimise(kernel), rank, words, views, checks })
+    })
+}
+
+fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        match std::thread::Builder::new()
+            .name("ka lowering".to_owned())
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, work)
+        {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(error) => Err(Error::new(ErrorKind::OutOfMemory, format!("no thread to compile a kernel on: {error}"))),
+        }
+    })
+}
+
+impl Lowerer {
+    fn fail<T>(&self, problem: impl std::fmt::Display) -> Flow<T> {
+        let message = format!("{problem} (in {} at {})", self.ir.kernel.name, self.ir.at);
+        Err(Stop::Failed(Error::new(ErrorKind::Compile, message)))
+    }
+
+    /// For what rustc's checks should have made impossible.
+    fn unexpected<T>(&self, what: &str) -> Flow<T> {
+        self.fail(format!("kernels do not support this use of {what}"))
+    }
+
+    fn site(&self, site: Site) -> &Tag {
+        &self.frame.code.tags[site as usize]
+    }
+
+    /// Counts work done, and refuses a kernel that has too much.
+    fn spend(&mut self, expressions: usize) -> Flow<()> {
+        self.expressions = self.expressions.saturating_add(expressions);
+        if self.expressions.max(self.ir.kernel.values.len()) > MOST_EXPRESSIONS {
+            return self.fail(format!(
+                "the kernel has more than {MOST_EXPRESSIONS} expressions once its calls are inlined; use loops or split it"
+            ));
+        }
+        Ok(())
+    }
+
+    fn item_query(&mut self, query: fn(u8) -> ItemQuery) -> Vec<Value> {
+        (0..self.rank as u8).map(|axis| self.ir.value(Type::I64, Op::Item(query(axis)))).collect()
+    }
+
+    /// Faults unless `ok` holds.
+    fn check(&mut self, ok: Value, kind: CheckKind, details: &[Value]) -> Flow<()> {
+        let truth = self.ir.kernel.constant(ok);
+        if truth == Some(1) {
+            return Ok(());
+        }
+        let details = [&self.item_query(ItemQuery::Global), details].concat();
+        if details.len() > ir::MAX_CHECK_DETAILS {
+            return self.fail(format!("a message can show {} numbers here", ir::MAX_CHECK_DETAILS - self.rank));
+        }
+        self.checks.push(Check { at: self.ir.at, kind });
+        self.ir.check(ok, CheckId::new(self.checks.len() - 1), details);
+        if truth == Some(0) { self.end_item() } else { Ok(()) }
+    }
+
+    fn end_item<T>(&mut self) -> Flow<T> {
+        self.ir.push(StmtKind::Exit(Label::KERNEL));
+        Err(Stop::Diverged)
+    }
+}
+
+/// The value of something that may diverge.
+fn unless_diverged<T>(flow: Flow<T>) -> Flow<Option<T>> {
+    match flow {
+        Err(Stop::Diverged) => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,51 @@
+//! Boxes of indices.
+
+use std::ops::Range;
+
+use super::{IndexSpace, Space};
+use crate::Result;
+
+/// A box of indices: a shape, and the signed index at which it starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Region<const N: usize = 1> {
+    origin: [isize; N],
+    shape: [usize; N],
+}
+
+impl<const N: usize> Region<N> {
+    /// The box of this shape that starts at zero.
+    pub fn new(shape: [usize; N]) -> Self {
+        Self { origin: [0; N], shape }
+    }
+
+    /// The same box, moved by `offset`.
+    #[must_use]
+    pub fn offset(self, offset: [isize; N]) -> Self {
+        Self { origin: std::array::from_fn(|axis| self.origin[axis].saturating_add(offset[axis])), ..self }
+    }
+
+    /// The first index.
+    pub fn origin(&self) -> [isize; N] {
+        self.origin
+    }
+
+    /// The size on each axis.
+    pub fn shape(&self) -> [usize; N] {
+        self.shape
+    }
+
+    /// The indices on one axis.
+    pub fn axis(&self, axis: usize) -> Range<isize> {
+        self.origin[axis]..self.origin[axis].saturating_add_unsigned(self.shape[axis])
+    }
+}
+
+impl<const N: usize> IndexSpace<N> for Region<N> {
+    #[inline]
+    fn space(&self) -> Result<Space<'_>> {
+        Space::of_ranges::<N>(std::array::from_fn(|axis| {
+            let start = self.origin[axis] as i128;
+            start..start + self.shape[axis] as i128
+        }))
+    }
+}

@@ -1,0 +1,99 @@
+//! What the never-run copy of a body calls. Only the signatures matter: each ties a site to a type.
+
+use super::{Body, CalleeFn, Func, Site, Twin};
+use crate::types::Words;
+
+macro_rules! never_run {
+    ($($(#[$doc:meta])* fn $name:ident[$($generics:tt)*]($($param:ty),*) -> $result:ty;)*) => {$(
+        $(#[$doc])*
+        pub fn $name<$($generics)*>($(_: $param),*) -> $result {
+            unreachable!("the copy of a kernel's body never runs")
+        }
+    )*};
+}
+
+never_run! {
+    /// A value of the site's type.
+    fn value_at[T](Site<T>) -> T;
+    /// The site has this value's type.
+    fn is[T](Site<T>, T) -> T;
+    /// As [`is`], without moving the value.
+    fn at['a, T: ?Sized](Site<T>, &'a T) -> &'a T;
+    /// An operator's first operand.
+    fn left[L, R](Site<(L, R)>, L) -> L;
+    /// An operator's second operand.
+    fn right[L, R](Site<(L, R)>, R) -> R;
+    /// As [`left`], without moving the value.
+    fn left_at['a, L, R](Site<(L, R)>, &'a L) -> &'a L;
+    /// As [`right`], without moving the value.
+    fn right_at['a, L, R](Site<(L, R)>, &'a R) -> &'a R;
+    /// `[value; N]`.
+    fn repeat[T, const N: usize](T) -> [T; N];
+    /// The site has the callee of this call.
+    fn call[B, R](Site<B>, Twin<B, R>) -> R;
+    /// The site has the body of this function, whose twin is given beside it.
+    fn function[F, G: TwinOf<F, Params, B>, Params, B](Site<B>, F, G) -> F;
+    /// The site has the types of the parameters of a `func!`.
+    fn func_at[P, F, C](Site<P>) -> Func<P, F, C>;
+    /// The site has a closure that gives a constant.
+    fn constant[T, F: Fn() -> T](Site<F>, F) -> T;
+    /// The site has a closure that formats a message.
+    fn formatter[F: Fn(&mut Words) -> String](Site<F>, F) -> ();
+}
+
+/// The copy has this result type.
+#[inline(always)]
+pub fn copy<R>(_: Site<R>, _: impl FnOnce() -> R) {}
+
+/// Implemented by the twin of the function `F`.
+pub trait TwinOf<F, Params, B> {}
+
+/// A twin, as a function with these parameters.
+pub trait HasBody<Params> {
+    /// The body that it leads to.
+    fn body(self) -> CalleeFn;
+}
+
+macro_rules! arities {
+    ($($like:ident $taking:ident($($param:ident)*))*) => {$(
+        impl<F, G, B, R, $($param),*> TwinOf<F, ($($param,)*), B> for G
+        where
+            F: Fn($($param),*) -> R,
+            G: Fn($($param),*) -> Twin<B, R>,
+        {
+        }
+
+        impl<G: Fn($($param),*) -> Twin<B, R>, B: Body, R, $($param),*> HasBody<($($param,)*)> for G {
+            fn body(self) -> CalleeFn {
+                B::callee
+            }
+        }
+
+        /// The closure, whose parameters have the site's types.
+        #[inline(always)]
+        pub fn $taking<F: Fn($($param),*) -> R, R, $($param),*>(_: Site<($($param,)*)>, closure: F) -> F {
+            closure
+        }
+
+        never_run! {
+            /// The closure has the signature of the site's closure.
+            fn $like[F: Fn($($param),*) -> R, G: Fn($($param),*) -> R, R, $($param),*](Site<F>, G) -> ();
+        }
+    )*};
+}
+
+arities! {
+    like0 taking0()
+    like1 taking1(P1)
+    like2 taking2(P1 P2)
+    like3 taking3(P1 P2 P3)
+    like4 taking4(P1 P2 P3 P4)
+    like5 taking5(P1 P2 P3 P4 P5)
+    like6 taking6(P1 P2 P3 P4 P5 P6)
+    like7 taking7(P1 P2 P3 P4 P5 P6 P7)
+    like8 taking8(P1 P2 P3 P4 P5 P6 P7 P8)
+    like9 taking9(P1 P2 P3 P4 P5 P6 P7 P8 P9)
+    like10 taking10(P1 P2 P3 P4 P5 P6 P7 P8 P9 P10)
+    like11 taking11(P1 P2 P3 P4 P5 P6 P7 P8 P9 P10 P11)
+    like12 taking12(P1 P2 P3 P4 P5 P6 P7 P8 P9 P10 P11 P12)
+}

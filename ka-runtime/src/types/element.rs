@@ -1,0 +1,140 @@
+//! How elements lie in device memory.
+
+use std::borrow::Cow;
+
+use ka_syntax::Primitive;
+
+use super::{DeviceType, Flat, RecordKind, Ty};
+use crate::ir::{Layout, Stored};
+
+/// A type that arrays can hold: a `Copy` device type with no arrays or references in it.
+///
+/// Elements lie in the library's own layout, in which every bit pattern is a value: scalars in order, each aligned
+/// to its size; an enum as a `u32` tag and then the fields of all its variants.
+///
+/// # Safety
+/// Only `#[derive(DeviceType)]` implements this.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an element of an array",
+    note = "an element is a number, a `bool`, or a `Copy` struct or enum of these with `#[derive(DeviceType)]`"
+)]
+pub unsafe trait Element: DeviceType + Copy + 'static {
+    /// Whether the host's layout is the device's, with no padding and no invalid bit pattern.
+    #[doc(hidden)]
+    const SAME_LAYOUT: bool = false;
+
+    #[doc(hidden)]
+    fn from_words(words: &mut Words) -> Self;
+}
+
+/// The scalars of an element, in the order of its layout.
+pub struct Words<'a>(pub(crate) &'a mut dyn Iterator<Item = u64>);
+
+impl Words<'_> {
+    pub(crate) fn next(&mut self) -> u64 {
+        self.0.next().unwrap_or_default()
+    }
+}
+
+pub(crate) fn stored(primitive: Primitive) -> Stored {
+    match (primitive.is_float(), primitive.bits()) {
+        (true, 32) => Stored::F32,
+        (true, _) => Stored::F64,
+        (false, 8) => Stored::I8,
+        (false, 16) => Stored::I16,
+        (false, 32) => Stored::I32,
+        (false, _) => Stored::I64,
+    }
+}
+
+fn scalars(ty: &Ty, all: &mut Vec<Stored>) {
+    match ty {
+        Ty::Scalar(primitive) => all.push(stored(*primitive)),
+        Ty::Tuple(parts) => parts.iter().for_each(|part| scalars(part, all)),
+        Ty::Array(part, len) => (0..*len).for_each(|_| scalars(part, all)),
+        Ty::Record(declaration, variants) => {
+            all.extend((declaration.kind == RecordKind::Enum).then_some(Stored::I32));
+            variants.iter().flatten().for_each(|part| scalars(part, all));
+        }
+        Ty::Reference(..) | Ty::View(..) | Ty::Function(..) => {}
+    }
+}
+
+pub(crate) fn layout(ty: &Ty) -> Layout {
+    let mut all = Vec::new();
+    scalars(ty, &mut all);
+    Layout::of(all)
+}
+
+/// Appends a word for each scalar of the layout: from `flat` if there is one, else zero.
+fn spread(ty: &Ty, mut flat: Option<&mut (&[u64], &[u32])>, words: &mut Vec<u64>) {
+    match ty {
+        Ty::Scalar(_) => words.push(flat.and_then(|flat| flat.0.split_off_first().copied()).unwrap_or(0)),
+        Ty::Tuple(parts) => parts.iter().for_each(|part| spread(part, flat.as_deref_mut(), words)),
+        Ty::Array(part, len) => (0..*len).for_each(|_| spread(part, flat.as_deref_mut(), words)),
+        Ty::Record(declaration, variants) => {
+            let mut held = 0;
+            if declaration.kind == RecordKind::Enum {
+                held = flat.as_deref_mut().and_then(|flat| flat.1.split_off_first().copied()).unwrap_or(0);
+                words.push(held.into());
+            }
+            for (number, fields) in (0..).zip(variants) {
+                fields.iter().for_each(|field| spread(field, flat.as_deref_mut().filter(|_| number == held), words));
+            }
+        }
+        Ty::Reference(..) | Ty::View(..) | Ty::Function(..) => {}
+    }
+}
+
+/// The bytes of elements as a device holds them.
+pub(crate) fn encode<T: Element>(values: &[T]) -> Cow<'_, [u8]> {
+    if T::SAME_LAYOUT {
+        // SAFETY: such a type has no padding, so all its bytes are initialised.
+        return Cow::Borrowed(unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) });
+    }
+    let ty = T::ty();
+    let (layout, mut words) = (layout(&ty), Vec::new());
+    let mut bytes = vec![0; values.len() * layout.size as usize];
+    for (value, element) in values.iter().zip(bytes.chunks_mut(layout.size.max(1) as usize)) {
+        let flat = Flat::of(value);
+        spread(&ty, Some(&mut (&flat.words, &flat.variants)), &mut words);
+        for (field, word) in layout.fields.iter().zip(words.drain(..)) {
+            let size = field.ty.size() as usize;
+            element[field.offset as usize..][..size].copy_from_slice(&word.to_le_bytes()[..size]);
+        }
+    }
+    Cow::Owned(bytes)
+}
+
+/// `count` elements, from the bytes that `read` fills in.
+pub(crate) fn decode<T: Element>(
+    count: usize,
+    read: impl FnOnce(&mut [u8]) -> crate::Result<()>,
+) -> crate::Result<Vec<T>> {
+    let mut values: Vec<T> = Vec::new();
+    if values.try_reserve_exact(count).is_err() {
+        crate::bail!(OutOfMemory, "the host has no memory for {count} elements of {} bytes", size_of::<T>());
+    }
+    if T::SAME_LAYOUT {
+        // SAFETY: the capacity is there, it is zeroed before use, and every bit pattern is a value of such a type.
+        unsafe {
+            values.as_mut_ptr().write_bytes(0, count);
+            values.set_len(count);
+            read(std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), count * size_of::<T>()))?;
+        }
+        return Ok(values);
+    }
+    let layout = layout(&T::ty());
+    let mut bytes = vec![0; count * layout.size as usize];
+    read(&mut bytes)?;
+    values.extend((0..count).map(|number| {
+        let element = &bytes[number * layout.size as usize..];
+        let mut words = layout.fields.iter().map(|field| {
+            let (mut word, size) = ([0; 8], field.ty.size() as usize);
+            word[..size].copy_from_slice(&element[field.offset as usize..][..size]);
+            u64::from_le_bytes(word)
+        });
+        T::from_words(&mut Words(&mut words))
+    }));
+    Ok(values)
+}

@@ -1,0 +1,178 @@
+//! The types that can cross from the host into a kernel.
+
+mod element;
+mod number;
+mod record;
+
+pub use element::{Element, Words};
+pub(crate) use element::{decode, encode, layout, stored};
+use ka_syntax::Primitive;
+pub use number::{Integer, Number};
+pub use record::{Declaration, Record, RecordKind, Variant};
+use smallvec::SmallVec;
+
+use crate::array::Storage;
+use crate::twin::CalleeFn;
+
+/// A type that a kernel can take as an argument or use as a constant.
+///
+/// Numbers, `bool`, `Array`, references to `View`s, and tuples, arrays, `Option`s and ranges of these are device
+/// types. `#[derive(DeviceType)]` makes a struct or an enum one.
+///
+/// # Safety
+/// Only the derive implements this: the values flattened must be those that the type describes.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be used in a kernel",
+    note = "put `#[derive(DeviceType)]` on a struct or an enum, upload a `Vec` or a slice and pass a `&View`, \
+            and wrap a closure in `ka::func!`"
+)]
+pub unsafe trait DeviceType {
+    #[doc(hidden)]
+    fn ty() -> Ty;
+
+    #[doc(hidden)]
+    fn flatten<'a>(&'a self, flat: &mut Flat<'a>);
+}
+
+/// The structure of a device type.
+#[derive(Clone, Debug)]
+pub enum Ty {
+    /// A primitive.
+    Scalar(Primitive),
+    /// A tuple.
+    Tuple(Vec<Ty>),
+    /// An array of a fixed length.
+    Array(Box<Ty>, usize),
+    /// A struct or an enum, with the fields of each variant.
+    Record(&'static Declaration, Vec<Vec<Ty>>),
+    /// A reference, mutable if true.
+    Reference(bool, Box<Ty>),
+    /// An array or a view, by its element and its rank.
+    View(Box<Ty>, usize),
+    /// A function from the host: what makes it from its captured values, and their type.
+    Function(CalleeFn, Box<Ty>),
+}
+
+/// The parameter words of a launch. Most launches have few enough for the stack.
+pub type LaunchWords = SmallVec<[u64; 96]>;
+
+/// A value taken apart, in the order of its type's fields.
+#[derive(Default)]
+pub struct Flat<'a> {
+    /// Each scalar's bits, with integers extended by their sign. A view gives the words of [`ViewWords`].
+    pub(crate) words: LaunchWords,
+    /// Which variant each enum holds. Only that variant's fields follow.
+    pub(crate) variants: SmallVec<[u32; 8]>,
+    /// The memory of each view.
+    pub(crate) views: SmallVec<[&'a Storage; 8]>,
+}
+
+impl<'a> Flat<'a> {
+    #[inline]
+    pub(crate) fn of(value: &'a (impl DeviceType + ?Sized)) -> Self {
+        let mut flat = Self::default();
+        value.flatten(&mut flat);
+        flat
+    }
+
+    /// Notes the variant of an enum.
+    #[inline]
+    pub fn variant(&mut self, number: usize) {
+        self.variants.push(number as u32);
+    }
+}
+
+/// Where a view's numbers lie among the words of a launch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ViewWords {
+    /// The word with the element number of index zero, which may lie outside the view.
+    pub base: u32,
+    pub rank: usize,
+}
+
+impl ViewWords {
+    pub fn origin(self, axis: usize) -> u32 {
+        self.base + 1 + 3 * axis as u32
+    }
+
+    pub fn extent(self, axis: usize) -> u32 {
+        self.origin(axis) + 1
+    }
+
+    pub fn stride(self, axis: usize) -> u32 {
+        self.origin(axis) + 2
+    }
+
+    pub fn all(self) -> std::ops::Range<u32> {
+        self.base..self.origin(self.rank)
+    }
+}
+
+macro_rules! references {
+    ($($mutable:literal $reference:ty),*) => {$(
+        // SAFETY: a reference is flattened as what it refers to.
+        unsafe impl<T: DeviceType + ?Sized> DeviceType for $reference {
+            fn ty() -> Ty {
+                Ty::Reference($mutable, Box::new(T::ty()))
+            }
+
+            #[inline]
+            fn flatten<'a>(&'a self, flat: &mut Flat<'a>) {
+                T::flatten(self, flat);
+            }
+        }
+    )*};
+}
+references!(false &T, true &mut T);
+
+// SAFETY: it flattens `K` values of type `T`.
+unsafe impl<T: DeviceType, const K: usize> DeviceType for [T; K] {
+    fn ty() -> Ty {
+        Ty::Array(Box::new(T::ty()), K)
+    }
+
+    #[inline]
+    fn flatten<'a>(&'a self, flat: &mut Flat<'a>) {
+        self.iter().for_each(|part| part.flatten(flat));
+    }
+}
+
+// SAFETY: it is made of elements.
+unsafe impl<T: Element, const K: usize> Element for [T; K] {
+    fn from_words(words: &mut Words) -> Self {
+        std::array::from_fn(|_| T::from_words(words))
+    }
+}
+
+macro_rules! tuples {
+    ($($first:ident $($rest:ident)*)?) => {
+        tuples!(@one $($first $($rest)*)?);
+        $(tuples!($($rest)*);)?
+    };
+    (@one $($part:ident)*) => {
+        // SAFETY: it flattens its parts in order.
+        #[allow(non_snake_case, unused_variables)]
+        unsafe impl<$($part: DeviceType),*> DeviceType for ($($part,)*) {
+            fn ty() -> Ty {
+                Ty::Tuple(vec![$($part::ty()),*])
+            }
+
+            #[inline]
+            fn flatten<'a>(&'a self, flat: &mut Flat<'a>) {
+                let ($($part,)*) = self;
+                $($part.flatten(flat);)*
+            }
+        }
+
+        // SAFETY: it is made of elements.
+        #[allow(unused_variables, clippy::unused_unit)]
+        unsafe impl<$($part: Element),*> Element for ($($part,)*) {
+            fn from_words(words: &mut Words) -> Self {
+                ($($part::from_words(words),)*)
+            }
+        }
+
+        impl<$($part: crate::library::Builtin),*> crate::library::Builtin for ($($part,)*) {}
+    };
+}
+tuples!(A B C D E F G H I J K L);

@@ -1,0 +1,155 @@
+//! Structs and enums, and those of the standard library that kernels know.
+
+use std::cmp::Ordering;
+use std::marker::PhantomData;
+use std::ops::{Range, RangeInclusive};
+
+use super::{DeviceType, Element, Flat, Ty, Words};
+
+/// A struct or an enum that a kernel can build.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be built in a kernel",
+    note = "put `#[derive(DeviceType)]` on it"
+)]
+pub trait Record {
+    /// Its names.
+    const DECLARATION: &'static Declaration;
+}
+
+/// The names in a struct or an enum.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Declaration {
+    /// The type's name.
+    pub name: &'static str,
+    /// What it is.
+    pub kind: RecordKind,
+    /// Its variants. A struct has one.
+    pub variants: &'static [Variant],
+}
+
+/// What a [`Declaration`] declares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RecordKind {
+    /// A struct.
+    Struct,
+    /// An enum.
+    Enum,
+    /// `a..b`.
+    Range,
+    /// `a..=b`.
+    InclusiveRange,
+}
+
+/// The names in a variant.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Variant {
+    /// Its name.
+    pub name: &'static str,
+    /// Its fields' names or numbers.
+    pub fields: &'static [&'static str],
+    /// What `as` gives, if the enum has no fields.
+    pub discriminant: i128,
+}
+
+const fn variant(name: &'static str, fields: &'static [&'static str], discriminant: i128) -> Variant {
+    Variant { name, fields, discriminant }
+}
+
+impl<T> Record for Option<T> {
+    const DECLARATION: &'static Declaration = &Declaration {
+        name: "Option",
+        kind: RecordKind::Enum,
+        variants: &[variant("None", &[], 0), variant("Some", &["0"], 0)],
+    };
+}
+
+// SAFETY: it flattens the variant and then its field.
+unsafe impl<T: DeviceType> DeviceType for Option<T> {
+    fn ty() -> Ty {
+        Ty::Record(Self::DECLARATION, vec![Vec::new(), vec![T::ty()]])
+    }
+
+    #[inline]
+    fn flatten<'a>(&'a self, flat: &mut Flat<'a>) {
+        flat.variant(self.is_some().into());
+        self.iter().for_each(|value| value.flatten(flat));
+    }
+}
+
+// SAFETY: it is made of elements.
+unsafe impl<T: Element> Element for Option<T> {
+    fn from_words(words: &mut Words) -> Self {
+        (u32::from_words(words) != 0).then_some(T::from_words(words))
+    }
+}
+
+impl Record for Ordering {
+    const DECLARATION: &'static Declaration = &Declaration {
+        name: "Ordering",
+        kind: RecordKind::Enum,
+        variants: &[variant("Less", &[], -1), variant("Equal", &[], 0), variant("Greater", &[], 1)],
+    };
+}
+
+// SAFETY: it flattens the variant, which has no fields.
+unsafe impl DeviceType for Ordering {
+    fn ty() -> Ty {
+        Ty::Record(Self::DECLARATION, vec![Vec::new(); 3])
+    }
+
+    fn flatten<'a>(&'a self, flat: &mut Flat<'a>) {
+        flat.variant((*self as isize + 1) as usize);
+    }
+}
+
+// SAFETY: every tag gives a variant, and those past the end give the last.
+unsafe impl Element for Ordering {
+    fn from_words(words: &mut Words) -> Self {
+        u32::from_words(words).cmp(&1)
+    }
+}
+
+macro_rules! ranges {
+    ($($range:ident $kind:ident |$this:ident| $ends:expr;)*) => {$(
+        impl<T> Record for $range<T> {
+            const DECLARATION: &'static Declaration = &Declaration {
+                name: stringify!($range),
+                kind: RecordKind::$kind,
+                variants: &[variant("", &["start", "end"], 0)],
+            };
+        }
+
+        // SAFETY: it flattens its two ends.
+        unsafe impl<T: DeviceType> DeviceType for $range<T> {
+            fn ty() -> Ty {
+                Ty::Record(Self::DECLARATION, vec![vec![T::ty(); 2]])
+            }
+
+            #[inline]
+            fn flatten<'a>(&'a self, flat: &mut Flat<'a>) {
+                let $this = self;
+                $ends.into_iter().for_each(|end| end.flatten(flat));
+            }
+        }
+    )*};
+}
+ranges! {
+    Range Range |range| [&range.start, &range.end];
+    RangeInclusive InclusiveRange |range| [range.start(), range.end()];
+}
+
+// SAFETY: it has no parts.
+unsafe impl<T: ?Sized> DeviceType for PhantomData<T> {
+    fn ty() -> Ty {
+        Ty::Tuple(Vec::new())
+    }
+
+    fn flatten<'a>(&'a self, _: &mut Flat<'a>) {}
+}
+
+// SAFETY: it has no parts.
+unsafe impl<T: ?Sized + 'static> Element for PhantomData<T> {
+    fn from_words(_: &mut Words) -> Self {
+        Self
+    }
+}
