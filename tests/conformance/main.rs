@@ -1,0 +1,18 @@
+//! What every device must do. Each test runs on all that are present; see `devices.rs`.
+
+#[macro_use]
+mod same;
+
+mod abstraction;
+mod arguments;
+mod arrays;
+mod control;
+mod delayed;
+#[path = "../support/devices.rs"]
+mod devices;
+mod faults;
+mod first_example;
+mod integers;
+mod lists;
+mod proofs;
+mod spaces;
