@@ -76,6 +76,9 @@ impl CpuBackend {
             f64: true,
             queued: false,
             compiles_group_shape: false,
+            max_shared_bytes: 0,
+            subgroup_size: None,
+            compute_units: None,
             runs_rows: true,
         };
         let summary = format!("{} processor with {simd}: {how}", std::env::consts::ARCH);

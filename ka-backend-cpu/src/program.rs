@@ -172,7 +172,7 @@ impl Program for CpuProgram {
         }
     }
 
-    fn resident_groups(&self, _group_size: usize) -> Result<Option<usize>> {
+    fn resident_groups(&self, _group_size: usize, _shared_bytes: usize) -> Result<Option<usize>> {
         Ok(Some(1))
     }
 

@@ -84,6 +84,9 @@ fn limits(device: Device) -> Result<Limits> {
         f64: true,
         queued: true,
         compiles_group_shape: false,
+        max_shared_bytes: 0,
+        subgroup_size: None,
+        compute_units: None,
         runs_rows: false,
     })
 }
@@ -172,7 +175,7 @@ impl Program for CudaProgram {
         self.module.text.clone()
     }
 
-    fn resident_groups(&self, group_size: usize) -> Result<Option<usize>> {
+    fn resident_groups(&self, group_size: usize, _shared_bytes: usize) -> Result<Option<usize>> {
         let can_launch = (1..=self.info.max_group_size).contains(&group_size);
         Ok(Some(if can_launch { self.function.resident_groups(group_size)? } else { 0 }))
     }

@@ -81,6 +81,9 @@ impl Adapter {
             f64: context.wide.f64,
             queued: true,
             compiles_group_shape: true,
+            max_shared_bytes: 0,
+            subgroup_size: None,
+            compute_units: None,
             runs_rows: false,
         };
         Description { name: format!("wgpu:{ordinal}"), summary: self.summary(), kind: self.kind(), limits }

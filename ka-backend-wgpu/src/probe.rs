@@ -20,7 +20,7 @@ pub(crate) fn finishes_loops(backend: &impl Backend) -> Result<bool> {
 
 /// A loop that no compiler can replace by a formula.
 fn hash_of_counters() -> Kernel {
-    let buffers = vec![Buffer { name: "hash".to_owned(), writable: true, element: Layout::of([Stored::I32]) }];
+    let buffers = vec![Buffer::global("hash", true, Layout::of([Stored::I32]))];
     let mut b = Builder::new(&Kernel { name: "probe".to_owned(), group: Some([1; 3]), buffers, ..Kernel::default() });
     let (zero, passes) = (b.integer(Type::I32, 0), b.value(Type::I32, Op::Param(0)));
     let (hash, label, counter) = (b.declare(zero), b.label(), b.counter(zero, passes, false));

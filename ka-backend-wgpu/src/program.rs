@@ -107,7 +107,7 @@ impl Program for WgpuProgram {
         self.shader.wgsl().unwrap_or_else(|error| format!("// {error}"))
     }
 
-    fn resident_groups(&self, _group_size: usize) -> Result<Option<usize>> {
+    fn resident_groups(&self, _group_size: usize, _shared_bytes: usize) -> Result<Option<usize>> {
         Ok(None)
     }
 

@@ -49,7 +49,7 @@ impl Draft {
     }
 
     pub fn buffer(&mut self, name: &str, writable: bool, contents: Contents) -> BufferId {
-        self.ir.kernel.buffers.push(Buffer { name: name.to_owned(), writable, element: contents.layout.clone() });
+        self.ir.kernel.buffers.push(Buffer::global(name, writable, contents.layout.clone()));
         self.contents.push(contents);
         BufferId::new(self.contents.len() - 1)
     }

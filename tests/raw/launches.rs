@@ -45,7 +45,7 @@ fn suggested_group_fits_the_program() {
         let program = target.backend.compile(&kernel).unwrap();
         let (size, groups) = program.suggested_groups().unwrap();
         assert!((1..=program.info().max_group_size).contains(&size) && groups > 0, "{}", target.name);
-        assert_ne!(program.resident_groups(size).unwrap(), Some(0), "{}", target.name);
+        assert_ne!(program.resident_groups(size, 0).unwrap(), Some(0), "{}", target.name);
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::mem::discriminant;
 
 use ka_runtime::backend::Limits;
-use ka_runtime::ir::{Layout, Op, StmtKind, Stored, Type, walk};
+use ka_runtime::ir::{AtomicOp, Layout, Op, StmtKind, Stored, Type, walk};
 
 use crate::generator::generate;
 use crate::job::{Draft, Job, element, row};
@@ -84,7 +84,7 @@ fn contended_swaps_lose_no_value() {
         let mut draft = Draft::new("swap", row(ITEMS), target.limits());
         let (cell, seen) = (draft.buffer("cell", true, words(1)), draft.buffer("seen", true, words(ITEMS)));
         let zero = draft.ir.integer(Type::I32, 0);
-        let old = draft.ir.value(Type::I32, Op::Swap(element(cell, zero, 0), draft.position));
+        let old = draft.ir.value(Type::I32, Op::Atomic(AtomicOp::Swap, element(cell, zero, 0), draft.position));
         draft.ir.push(StmtKind::Store(element(seen, draft.position, 0), old));
         let outcome = draft.finish(vec![vec![]]).run(&*target.backend).unwrap();
         let mut values: Vec<u64> = (outcome.contents.iter())

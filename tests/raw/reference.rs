@@ -3,7 +3,7 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use ka_runtime::backend::RawFault;
-use ka_runtime::ir::{Address, CompareOp, Counter, Kernel, Label, Op, Stmt, StmtKind, Type, Value};
+use ka_runtime::ir::{Address, AtomicOp, CompareOp, Counter, Kernel, Label, Op, Stmt, StmtKind, Type, Value};
 
 use crate::job::{Job, Outcome};
 
@@ -81,6 +81,7 @@ impl Item<'_> {
             StmtKind::Scope(label, body) => within(label, self.block(body))?,
             StmtKind::Loop { label, counter, body } => within(label, self.repeat(*counter, body))?,
             StmtKind::Exit(label) => return Break(*label),
+            StmtKind::Barrier(_) | StmtKind::Share { .. } => unreachable!("the generator makes no groups"),
             StmtKind::Check { ok, .. } if self.bits(*ok) == 1 => {}
             StmtKind::Check { id, details, .. } => {
                 let details = details.iter().map(|&detail| self.signed(detail)).collect();
@@ -117,7 +118,7 @@ impl Item<'_> {
             Op::GetSlot(slot, index) => self.slots[slot.index()][self.bits(index) as usize].expect("it was written"),
             Op::Lookup(table, index) => self.kernel.tables[table.index()].bits[self.bits(index) as usize],
             Op::Load(address) => self.load(address),
-            Op::Swap(address, new) => {
+            Op::Atomic(AtomicOp::Swap, address, new) => {
                 let old = self.load(address);
                 self.store(address, new);
                 old

@@ -101,6 +101,7 @@ fn summarise(kernel: &Kernel, shapes: &Uniformity, stmt: &Stmt) -> Summary {
     ir::walk(std::slice::from_ref(stmt), &mut |stmt| {
         kernel.for_each_operand(stmt, |value| summary.inputs.extend((!inner.contains(&value)).then_some(value)));
         match &stmt.kind {
+            StmtKind::Barrier(_) | StmtKind::Share { .. } => summary.needs_lanes = true,
             StmtKind::Let(value) => {
                 inner.insert(*value);
                 summary.needs_lanes |= shapes.value(*value) == Shape::Varying;

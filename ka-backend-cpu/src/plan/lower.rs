@@ -49,7 +49,9 @@ pub(super) struct Lowering<'a> {
 impl Plan {
     /// Plans a verified kernel.
     pub fn new(kernel: &Kernel) -> Result<Self> {
-        let is_foreign = |&value: &Value| matches!(kernel.op(value), Op::Item(_) | Op::Swap(..));
+        let is_foreign = |&value: &Value| {
+            kernel.cooperative || matches!(kernel.op(value), Op::Item(_) | Op::Atomic(..) | Op::CompareSwap(..))
+        };
         if let Some(value) = kernel.live_values().into_iter().find(is_foreign) {
             bail!(Compile, "{} was not lowered for the CPU: it uses {:?}", kernel.name, kernel.op(value));
         }
@@ -158,6 +160,7 @@ impl<'a> Lowering<'a> {
             StmtKind::Scope(label, body) => self.scope(stmt, *label, |lowering| lowering.block(body)),
             StmtKind::Loop { label, counter, body } => self.repeat(stmt, *label, *counter, body),
             StmtKind::Exit(label) => self.exit(*label),
+            StmtKind::Barrier(_) | StmtKind::Share { .. } => {}
             StmtKind::Check { ok, id, details } => self.check(*ok, *id, details),
         }
     }
@@ -249,7 +252,7 @@ impl<'a> Lowering<'a> {
     /// An access to a constant array of scalars.
     fn array_access(&mut self, base: Base, ty: Stored, index: Value) -> Access {
         let (pattern, mask) = match self.shapes.value(index) {
-            Shape::PerLaunch | Shape::PerRow => (Pattern::Uniform, self.constant(Type::Bool, 1)),
+            Shape::PerLaunch | Shape::PerGroup | Shape::PerRow => (Pattern::Uniform, self.constant(Type::Bool, 1)),
             Shape::Consecutive => (Pattern::Consecutive, self.mask),
             Shape::Varying => (Pattern::Scattered, self.mask),
         };

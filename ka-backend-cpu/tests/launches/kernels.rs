@@ -7,10 +7,8 @@ use ka_runtime::ir::{
 };
 
 fn start(name: &str, elements: &[&[Stored]]) -> (Builder, [Value; 2]) {
-    let buffer = |(number, fields): (usize, &&[Stored])| Buffer {
-        name: format!("array{number}"),
-        writable: number == 0,
-        element: Layout::of(fields.iter().copied()),
+    let buffer = |(number, fields): (usize, &&[Stored])| {
+        Buffer::global(format!("array{number}"), number == 0, Layout::of(fields.iter().copied()))
     };
     let buffers = elements.iter().enumerate().map(buffer).collect();
     let mut ir = Builder::new(&Kernel { name: name.to_owned(), buffers, ..Kernel::default() });

@@ -1,6 +1,6 @@
 //! The instructions that compute values.
 
-use ka_runtime::ir::{BinaryOp, CompareOp, Conversion, Op, Type, UnaryOp, Value};
+use ka_runtime::ir::{AtomicOp, BinaryOp, CompareOp, Conversion, Op, Type, UnaryOp, Value};
 use ka_runtime::{Result, bail};
 
 use super::operand::{Operand, signed, unsigned, untyped};
@@ -27,8 +27,8 @@ impl Writer<'_> {
             Op::GetSlot(slot, index) => self.get_slot(slot, index),
             Op::Lookup(table, index) => self.lookup(table, index),
             Op::Load(address) => self.load(address),
-            Op::Swap(address, new) => self.swap(address, new),
-            op @ (Op::Item(_) | Op::Counter) => {
+            Op::Atomic(AtomicOp::Swap, address, new) => self.swap(address, new),
+            op => {
                 bail!(Compile, "{op:?} of {} reached CUDA, which takes only mapped indices", self.kernel.name)
             }
         })

@@ -36,6 +36,7 @@ impl Writer<'_> {
             }
             StmtKind::Loop { label, counter, body } => self.repeat(*label, *counter, body)?,
             StmtKind::Exit(label) => emit!(self, "{}", exit(*label)),
+            StmtKind::Barrier(_) | StmtKind::Share { .. } => bail!(Unsupported, "CUDA has no groups yet"),
             StmtKind::Check { id, .. } => {
                 bail!(Compile, "{id} of {} reached CUDA, whose kernels record faults in a buffer", self.kernel.name)
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ka_runtime::ir::{self, BufferId, Op, StmtKind, Type};
+use ka_runtime::ir::{self, AtomicOp, BufferId, Op, StmtKind, Type};
 use ka_runtime::passes::split_param;
 
 /// The bind group of the storage buffers: those of [`Interface::buffers`] in order, and then the tables.
@@ -57,7 +57,7 @@ impl Interface {
             StmtKind::Store(address, _) => note(address.buffer, true, kernel.field(address).ty.size() < 4),
             StmtKind::Let(value) => match kernel.op(value) {
                 Op::Load(address) => note(address.buffer, false, false),
-                Op::Swap(address, _) => note(address.buffer, true, true),
+                Op::Atomic(AtomicOp::Swap, address, _) => note(address.buffer, true, true),
                 Op::Lookup(table, _) => {
                     table_offsets.entry(table).or_insert_with(|| append(&kernel.tables[table.index()], &mut tables));
                 }

@@ -3,8 +3,8 @@
 use std::num::NonZeroU32;
 
 use ka_runtime::ir::{
-    self, Address, BinaryOp, CompareOp, Conversion, Counter, Field, Label, Op, SlotId, Stmt, StmtKind, Stored, TableId,
-    Type, UnaryOp, Value,
+    self, Address, AtomicOp, BinaryOp, CompareOp, Conversion, Counter, Field, Label, Op, SlotId, Stmt, StmtKind,
+    Stored, TableId, Type, UnaryOp, Value,
 };
 use ka_runtime::{Result, bail};
 use naga::{BinaryOperator, Expression, MathFunction, Scalar, Statement, TypeInner, UnaryOperator};
@@ -128,6 +128,7 @@ impl<'a> Translator<'a> {
                 StmtKind::Exit(Label::KERNEL) => self.code.push(Statement::Return { value: None }),
                 StmtKind::Exit(label) if Some(label) == innermost_loop => self.code.push(Statement::Break),
                 StmtKind::Exit(_) => self.code.push(Statement::Continue),
+                StmtKind::Barrier(_) | StmtKind::Share { .. } => bail!(Unsupported, "wgpu has no groups yet"),
                 StmtKind::Check { .. } => bail!(Compile, "{} has a check that wgpu cannot report", self.kernel.name),
             }
         }
@@ -175,6 +176,13 @@ impl<'a> Translator<'a> {
                 self.code.load(member)
             }
             Op::Id(axis) => self.code.component(self.id, axis.into()),
+            Op::Local(_)
+            | Op::Group(_)
+            | Op::CompareSwap(..)
+            | Op::Any(_)
+            | Op::Ballot(_)
+            | Op::Shuffle(..)
+            | Op::Atomic(AtomicOp::Binary(_), ..) => bail!(Unsupported, "wgpu has no groups yet"),
             Op::Item(_) | Op::Counter => bail!(Compile, "the indices of {} are not mapped", kernel.name),
             Op::Unary(op, a) => unary(op, ty, self.get(a), &mut self.code),
             Op::Binary(op, a, b) if ty.is_float() => self.float_binary(op, ty, a, b),
@@ -196,7 +204,7 @@ impl<'a> Translator<'a> {
                 let place = self.place(address);
                 self.code.load_place(place)
             }
-            Op::Swap(address, new) => {
+            Op::Atomic(AtomicOp::Swap, address, new) => {
                 let place = self.place(address);
                 self.code.swap_place(place, self.get(new))
             }

@@ -26,7 +26,7 @@ fn open(types: WideTypes) -> Option<WgpuBackend> {
 
 /// A kernel in groups of one item, over writable buffers of these scalars. `build` gets the item's index.
 fn kernel(scalars: &[Stored], build: impl FnOnce(&mut Builder, Value)) -> Kernel {
-    let buffer = |&ty| Buffer { name: "array".to_owned(), writable: true, element: Layout::of([ty]) };
+    let buffer = |&ty| Buffer::global("array", true, Layout::of([ty]));
     let buffers = scalars.iter().map(buffer).collect();
     let mut b = Builder::new(&Kernel { name: "test".to_owned(), group: Some([1; 3]), buffers, ..Kernel::default() });
     let id = b.value(Type::I32, Op::Id(0));

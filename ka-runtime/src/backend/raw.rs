@@ -16,8 +16,9 @@ pub trait Program: Any + Send + Sync {
     /// The code that the device runs, as text.
     fn code(&self) -> String;
 
-    /// How many groups of this size one compute unit runs at once; `None` if the device cannot tell.
-    fn resident_groups(&self, group_size: usize) -> Result<Option<usize>>;
+    /// How many groups of this size and this much shared memory one compute unit runs at once; `None` if the device
+    /// cannot tell. The figures are for code like this with any group, whichever group it was compiled for.
+    fn resident_groups(&self, group_size: usize, shared_bytes: usize) -> Result<Option<usize>>;
 
     /// The group size that keeps the device busiest, and the fewest such groups that fill it.
     fn suggested_groups(&self) -> Result<(usize, usize)>;
@@ -71,6 +72,13 @@ pub struct Limits {
     pub max_group_shape: [u32; 3],
     /// The most groups on each axis of a raw grid.
     pub max_groups: [u32; 3],
+    /// The most [shared bytes](crate::ir::Kernel::shared_bytes) of a group.
+    pub max_shared_bytes: usize,
+    /// The items in a subgroup, if the device has instructions for subgroups of one size: a power of two up to 32.
+    /// Otherwise the library makes subgroups of 32 from shared memory.
+    pub subgroup_size: Option<usize>,
+    /// How many compute units it has, if it can tell.
+    pub compute_units: Option<usize>,
     /// How many items one compute unit holds at once, if the device can tell.
     pub resident_items: Option<usize>,
     /// Whether kernels can use `f64`.
@@ -79,7 +87,7 @@ pub struct Limits {
     pub queued: bool,
     /// Whether every kernel must be compiled for one group shape.
     pub compiles_group_shape: bool,
-    /// Whether the device runs a grid row by row, with neighbours on x in the lanes of a vector.
+    /// Whether the device runs the grid of a kernel that is not cooperative row by row, with neighbours on x in the lanes of a vector.
     ///
     /// It then runs exactly [`Grid::items`], and gets index lists as rows of neighbours: such a body starts by
     /// leaving when `Id(0)` reaches a length that is the same for the whole row.

@@ -39,6 +39,7 @@ impl Builder {
         let kernel = Kernel {
             name: like.name.clone(),
             group: like.group,
+            cooperative: like.cooperative,
             buffers: like.buffers.clone(),
             slots: like.slots.clone(),
             tables: like.tables.clone(),
@@ -105,7 +106,7 @@ impl Builder {
             return value;
         }
         let value = self.define(definition);
-        if matches!(op, Op::Const(_) | Op::Param(_) | Op::Id(_) | Op::Item(_)) {
+        if matches!(op, Op::Const(_) | Op::Param(_) | Op::Id(_) | Op::Local(_) | Op::Group(_) | Op::Item(_)) {
             self.leaves.push(Stmt { kind: StmtKind::Let(value), at: Location::default() });
             self.visible.insert(definition, value);
             return value;

@@ -20,7 +20,7 @@ mod simplify;
 mod verify;
 
 pub use builder::{Builder, Mark};
-pub use op::{Address, BinaryOp, CompareOp, Conversion, ItemQuery, Op, Type, UnaryOp};
+pub use op::{Address, AtomicOp, BinaryOp, CompareOp, Conversion, ItemQuery, Op, Type, UnaryOp};
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident $prefix:literal,)*) => {$(
@@ -80,6 +80,12 @@ pub struct Kernel {
     pub name: String,
     /// The group shape of every launch of this kernel, x first, if it is compiled for one.
     pub group: Option<[u32; 3]>,
+    /// Whether the items of a group work together. Only such a kernel has shared buffers, barriers and collectives.
+    ///
+    /// As a backend gets it, it has a `group`, its grid is whole groups, and it has no `Check`. Every item of a group
+    /// takes the same way through each statement that holds a barrier or a collective, and none leaves the kernel
+    /// while others have one still to come.
+    pub cooperative: bool,
     /// The memories that a launch passes, in order. Some may be unused.
     pub buffers: Vec<Buffer>,
     /// How each value is computed. Those that no `Let` places are dead.
@@ -116,6 +122,16 @@ pub struct Buffer {
     pub writable: bool,
     /// The layout of one element.
     pub element: Layout,
+    /// For shared memory, how many elements each group has: at least one. They start with any contents, and the
+    /// memory that a launch passes for the buffer is not used.
+    pub shared: Option<u32>,
+}
+
+impl Buffer {
+    /// A buffer in the device's memory.
+    pub fn global(name: impl Into<String>, writable: bool, element: Layout) -> Self {
+        Self { name: name.into(), writable, element, shared: None }
+    }
 }
 
 /// Where an element's scalars lie, little-endian.
@@ -271,6 +287,17 @@ pub enum StmtKind {
     },
     /// Goes on after the enclosing scope or loop with this label, at any depth. It is the last in its block.
     Exit(Label),
+    /// Waits for every item of the group, and orders their accesses to all buffers.
+    Barrier(Barrier),
+    /// Gives a shared buffer its shape, from which the runtime works out its length. Backends never see one.
+    Share {
+        /// The buffer.
+        buffer: BufferId,
+        /// An `I64` for each axis.
+        extents: Vec<Value>,
+        /// Whether the group fills it with zeros here.
+        zeroed: bool,
+    },
     /// Unless `ok` holds, reports a fault and ends the item. Backends that queue launches never see one.
     Check {
         /// A `Bool`.
@@ -280,6 +307,15 @@ pub enum StmtKind {
         /// Integers to report, `I32`s sign-extended; at most [`MAX_CHECK_DETAILS`].
         details: Vec<Value>,
     },
+}
+
+/// Whom a barrier is for. Backends treat both alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Barrier {
+    /// The user's code, which can rely on it.
+    Written,
+    /// The library's own use of shared memory. Another device may have no barrier here.
+    Internal,
 }
 
 /// Makes a loop run once for each integer of `start..end`, which may be empty or reversed.
@@ -366,8 +402,27 @@ impl Kernel {
             StmtKind::If { condition, .. } => visit(*condition),
             StmtKind::Loop { counter: Some(counter), .. } => [counter.start, counter.end].into_iter().for_each(visit),
             StmtKind::Check { ok, details, .. } => [ok].into_iter().chain(details).copied().for_each(visit),
-            StmtKind::Scope(..) | StmtKind::Loop { .. } | StmtKind::Exit(_) => {}
+            StmtKind::Share { extents, .. } => extents.iter().copied().for_each(visit),
+            StmtKind::Scope(..) | StmtKind::Loop { .. } | StmtKind::Exit(_) | StmtKind::Barrier(_) => {}
         }
+    }
+
+    /// Whether a statement itself is a barrier or a collective, leaving out the blocks inside it.
+    pub fn is_meeting(&self, stmt: &Stmt) -> bool {
+        match stmt.kind {
+            StmtKind::Let(value) => self.op(value).is_collective(),
+            StmtKind::Barrier(_) | StmtKind::Share { zeroed: true, .. } => true,
+            _ => false,
+        }
+    }
+
+    /// The bytes of shared memory that a group needs, with each buffer that the body uses aligned to 16.
+    pub fn shared_bytes(&self) -> usize {
+        let bytes = |id: BufferId| {
+            let buffer = &self.buffers[id.index()];
+            (buffer.shared.unwrap_or(0) as usize * buffer.element.size as usize).next_multiple_of(16)
+        };
+        self.used_buffers().into_iter().map(bytes).sum()
     }
 
     /// The values that a `Let` computes, in the order of the text.

@@ -59,7 +59,12 @@ pub enum Op {
     /// The low bits of the launch's parameter word with this number. Never a `Bool`.
     Param(u32),
     /// The item's coordinate in the raw grid on axis 0 (x, the fastest), 1 or 2: an `I32` in `0..2^30`.
+    /// A [cooperative](super::Kernel::cooperative) kernel has `Local` and `Group` in its place.
     Id(u8),
+    /// In a cooperative kernel, the item's coordinate in its group on a raw axis, as an `I32`.
+    Local(u8),
+    /// In a cooperative kernel, its group's coordinate in the raw grid, as an `I32` in `0..2^30`.
+    Group(u8),
     /// An `I64` fact about the item. Index mapping replaces these, so backends never see one.
     Item(ItemQuery),
     /// The counter of a loop.
@@ -84,9 +89,30 @@ pub enum Op {
     Lookup(TableId, Value),
     /// Reads from a buffer.
     Load(Address),
-    /// Atomically writes an `I32` to a buffer and gives what was there, with relaxed order.
-    /// It records faults, so only backends that queue launches see one.
-    Swap(Address, Value),
+    /// Atomically combines a 32- or 64-bit scalar in a buffer with a value, and gives what was there. It orders
+    /// no other access.
+    Atomic(AtomicOp, Address, Value),
+    /// As `Atomic`: writes the second value if the scalar has the bits of the first. It never fails for no reason.
+    CompareSwap(Address, Value, Value),
+    /// Whether a `Bool` is true in any item of the group. It stands where a barrier could, and orders no access.
+    Any(Value),
+    /// An `I32` with a bit set for each lane of the item's subgroup in which a `Bool` is true.
+    ///
+    /// It stands where a barrier could. Only a device with a [subgroup size](crate::backend::Limits::subgroup_size)
+    /// sees one. Its subgroups must be that many consecutive items of the group, counted x first; the last may be short.
+    Ballot(Value),
+    /// The `I32` that the first operand is in the lane that the second names, which is below the subgroup size.
+    /// A lane that does not exist gives some value. It stands where `Ballot` could.
+    Shuffle(Value, Value),
+}
+
+/// How an atomic operation combines a scalar with a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AtomicOp {
+    /// Replaces an integer or a float.
+    Swap,
+    /// `Add`, for integers and floats; or for integers `And`, `Or`, `Xor`, or one of the minima and maxima.
+    Binary(BinaryOp),
 }
 
 /// A scalar in a buffer. It is in bounds for every item that reaches the access, and for no others by promise.
@@ -109,6 +135,12 @@ pub enum ItemQuery {
     Global(u8),
     /// The item's coordinate in the launch, from zero.
     Coordinate(u8),
+    /// The item's coordinate in its group.
+    Local(u8),
+    /// The coordinate of the item's group.
+    Group(u8),
+    /// One if the space is an index list, else zero.
+    IsList,
     /// The launch's size on an axis.
     Extent(u8),
     /// The group's size on an axis.
@@ -232,6 +264,10 @@ impl Op {
     pub fn map_operands(self, mut map: impl FnMut(Value) -> Value) -> Self {
         match self {
             Self::Const(_) | Self::Param(_) | Self::Id(_) | Self::Item(_) | Self::Counter | Self::Get(_) => self,
+            Self::Local(_) | Self::Group(_) => self,
+            Self::Any(a) => Self::Any(map(a)),
+            Self::Ballot(a) => Self::Ballot(map(a)),
+            Self::Shuffle(a, lane) => Self::Shuffle(map(a), map(lane)),
             Self::Unary(op, a) => Self::Unary(op, map(a)),
             Self::Binary(op, a, b) => Self::Binary(op, map(a), map(b)),
             Self::Compare(op, a, b) => Self::Compare(op, map(a), map(b)),
@@ -241,8 +277,27 @@ impl Op {
             Self::GetSlot(slot, index) => Self::GetSlot(slot, map(index)),
             Self::Lookup(table, index) => Self::Lookup(table, map(index)),
             Self::Load(address) => Self::Load(Address { index: map(address.index), ..address }),
-            Self::Swap(address, a) => Self::Swap(Address { index: map(address.index), ..address }, map(a)),
+            Self::Atomic(op, address, a) => Self::Atomic(op, Address { index: map(address.index), ..address }, map(a)),
+            Self::CompareSwap(address, a, b) => {
+                Self::CompareSwap(Address { index: map(address.index), ..address }, map(a), map(b))
+            }
         }
+    }
+
+    /// The same operation at another address, if it has one.
+    #[must_use]
+    pub fn with_address(self, address: Address) -> Self {
+        match self {
+            Self::Load(_) => Self::Load(address),
+            Self::Atomic(op, _, a) => Self::Atomic(op, address, a),
+            Self::CompareSwap(_, a, b) => Self::CompareSwap(address, a, b),
+            _ => self,
+        }
+    }
+
+    /// Whether the items of a group compute it together.
+    pub fn is_collective(self) -> bool {
+        matches!(self, Self::Any(_) | Self::Ballot(_) | Self::Shuffle(..))
     }
 
     /// The values that the operation reads.
@@ -258,19 +313,20 @@ impl Op {
 
     /// The scalar in a buffer that the operation touches.
     pub fn address(self) -> Option<Address> {
-        if let Self::Load(address) | Self::Swap(address, _) = self { Some(address) } else { None }
+        match self {
+            Self::Load(address) | Self::Atomic(_, address, _) | Self::CompareSwap(address, ..) => Some(address),
+            _ => None,
+        }
     }
 
     /// Whether it must run even if its result is unused.
     pub fn has_effect(self) -> bool {
-        matches!(self, Self::Swap(..))
+        matches!(self, Self::Atomic(..) | Self::CompareSwap(..))
     }
 
     /// Whether the result follows from the operands alone, and any item may compute it anywhere without harm.
     pub fn is_pure(self) -> bool {
-        !matches!(
-            self,
-            Self::Counter | Self::Get(_) | Self::GetSlot(..) | Self::Lookup(..) | Self::Load(_) | Self::Swap(..)
-        )
+        let reads_storage = matches!(self, Self::Counter | Self::Get(_) | Self::GetSlot(..) | Self::Lookup(..));
+        !reads_storage && self.address().is_none() && !self.is_collective()
     }
 }

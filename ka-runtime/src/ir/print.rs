@@ -23,7 +23,10 @@ impl Display for Kernel {
         for id in self.used_buffers() {
             let buffer = &self.buffers[id.index()];
             let fields: Vec<_> = buffer.element.fields.iter().map(|field| field.ty).collect();
-            writeln!(f, "  {id}: {}{fields:?} = {:?}", if buffer.writable { "mut " } else { "" }, buffer.name)?;
+            let access = buffer
+                .shared
+                .map_or(if buffer.writable { "mut " } else { "" }.to_owned(), |len| format!("shared {len} x "));
+            writeln!(f, "  {id}: {access}{fields:?} = {:?}", buffer.name)?;
         }
         for (number, slot) in self.slots.iter().enumerate() {
             writeln!(f, "  slot{number}: [{}; {}]", slot.ty, slot.len)?;
@@ -72,6 +75,11 @@ impl Kernel {
                 format!("{label}: for {value} in {sign}{}..{} {{", name(start), name(end))
             }
             StmtKind::Exit(label) => format!("exit {label}"),
+            StmtKind::Barrier(_) => "barrier".to_owned(),
+            StmtKind::Share { buffer, extents, zeroed } => {
+                let extents: Vec<String> = extents.iter().map(name).collect();
+                format!("share {}{buffer} [{}]", if *zeroed { "zeroed " } else { "" }, extents.join(", "))
+            }
             StmtKind::Check { ok, id, details } => {
                 let details: Vec<String> = details.iter().map(name).collect();
                 format!("{id} {} else fault({}) at {}", name(ok), details.join(", "), stmt.at)
@@ -82,13 +90,21 @@ impl Kernel {
     fn operation(&self, op: Op) -> Option<String> {
         let name = match op {
             Op::Const(_) => return None,
-            Op::Param(_) | Op::Id(_) | Op::Counter => format!("{op:?}"),
+            Op::Param(_) | Op::Id(_) | Op::Local(_) | Op::Group(_) | Op::Counter => format!("{op:?}"),
             Op::Item(query) => format!("{query:?}"),
             Op::Get(var) => var.to_string(),
             Op::GetSlot(slot, index) => return Some(format!("{slot}[{}]", self.operand(index))),
             Op::Lookup(table, index) => return Some(format!("{table}[{}]", self.operand(index))),
             Op::Load(address) => return Some(self.place(address)),
-            Op::Swap(address, value) => return Some(format!("Swap {} {}", self.place(address), self.operand(value))),
+            Op::Atomic(op, address, a) => {
+                return Some(format!("Atomic {op:?} {} {}", self.place(address), self.operand(a)));
+            }
+            Op::CompareSwap(address, a, b) => {
+                return Some(format!("CompareSwap {} {} {}", self.place(address), self.operand(a), self.operand(b)));
+            }
+            Op::Any(_) => "Any".to_owned(),
+            Op::Ballot(_) => "Ballot".to_owned(),
+            Op::Shuffle(..) => "Shuffle".to_owned(),
             Op::Unary(op, _) => format!("{op:?}"),
             Op::Binary(op, ..) => format!("{op:?}"),
             Op::Compare(op, ..) => format!("{op:?}"),

@@ -1,8 +1,8 @@
 //! Checks that a kernel keeps the IR's rules, so that a faulty pass gives an error and not wrong code.
 
 use super::{
-    Address, BinaryOp, CompareOp, Conversion, Kernel, Label, MAX_CHECK_DETAILS, Op, Stmt, StmtKind, Type, UnaryOp,
-    Value, Var,
+    Address, AtomicOp, BinaryOp, CompareOp, Conversion, Kernel, Label, MAX_CHECK_DETAILS, Op, Stmt, StmtKind, Type,
+    UnaryOp, Value, Var,
 };
 use crate::{Error, ErrorKind, Result};
 
@@ -116,6 +116,9 @@ impl Verifier<'_> {
                 Ok(())
             }
             StmtKind::Exit(label) => visible(&self.labels, label.index(), label),
+            StmtKind::Barrier(_) | StmtKind::Share { .. } => {
+                require(kernel.cooperative, || "only a cooperative kernel has barriers and shared memory".to_owned())
+            }
             StmtKind::Check { ok, id, details } => {
                 let fit = details.len() <= MAX_CHECK_DETAILS && details.iter().all(|&d| kernel.ty(d).is_integer());
                 require(fit, || format!("{id} has details that cannot be reported"))?;
@@ -140,6 +143,10 @@ impl Verifier<'_> {
         field.map(|field| field.ty.value_type()).ok_or_else(|| format!("{address:?} cannot be accessed so"))
     }
 
+    fn is_atomic(&self, address: Address, ty: Type) -> Verdict<bool> {
+        Ok(self.address(address, true)? == ty && self.kernel.field(address).ty.size() >= 4)
+    }
+
     /// Whether `op` is well typed with a result of type `ty`.
     fn gives(&self, op: Op, ty: Type) -> Verdict<bool> {
         let kernel = self.kernel;
@@ -147,7 +154,7 @@ impl Verifier<'_> {
         Ok(match op {
             Op::Const(bits) => bits <= ty.mask(),
             Op::Param(_) => ty != Type::Bool,
-            Op::Id(axis) => ty == Type::I32 && axis < 3,
+            Op::Id(axis) => !kernel.cooperative && ty == Type::I32 && axis < 3,
             Op::Item(_) => ty == Type::I64,
             Op::Counter => false,
             Op::Unary(op, _) => operands_match && unary_takes(op, ty),
@@ -165,7 +172,14 @@ impl Verifier<'_> {
             Op::GetSlot(slot, index) => kernel.slots[slot.index()].ty == ty && kernel.ty(index) == Type::I32,
             Op::Lookup(table, index) => kernel.tables[table.index()].ty == ty && kernel.ty(index) == Type::I32,
             Op::Load(address) => self.address(address, false)? == ty,
-            Op::Swap(address, value) => [self.address(address, true)?, kernel.ty(value), ty] == [Type::I32; 3],
+            Op::Atomic(op, address, a) => self.is_atomic(address, ty)? && kernel.ty(a) == ty && atomic_takes(op, ty),
+            Op::CompareSwap(address, a, b) => {
+                self.is_atomic(address, ty)? && [a, b].map(|value| kernel.ty(value)) == [ty; 2]
+            }
+            Op::Local(axis) | Op::Group(axis) => kernel.cooperative && ty == Type::I32 && axis < 3,
+            Op::Any(_) => kernel.cooperative && operands_match && ty == Type::Bool,
+            Op::Ballot(a) => kernel.cooperative && kernel.ty(a) == Type::Bool && ty == Type::I32,
+            Op::Shuffle(..) => kernel.cooperative && operands_match && ty == Type::I32,
         })
     }
 }
@@ -184,6 +198,14 @@ fn binary_takes(op: BinaryOp, ty: Type) -> bool {
         BinaryOp::And | BinaryOp::Or | BinaryOp::Xor => !ty.is_float(),
         BinaryOp::MulHigh => ty == Type::I32,
         _ => ty.is_integer(),
+    }
+}
+
+fn atomic_takes(op: AtomicOp, ty: Type) -> bool {
+    use BinaryOp::{Add, And, Max, MaxUnsigned, Min, MinUnsigned, Or, Xor};
+    match op {
+        AtomicOp::Swap | AtomicOp::Binary(Add) => true,
+        AtomicOp::Binary(op) => ty.is_integer() && matches!(op, And | Or | Xor | Min | Max | MinUnsigned | MaxUnsigned),
     }
 }
 

@@ -195,6 +195,7 @@ impl Instance {
                 Interval::new(low, high)
             }
             ItemQuery::Coordinate(axis) => Interval::new(0, (space.extent[usize::from(axis)] - 1).max(0)),
+            ItemQuery::Local(_) | ItemQuery::Group(_) | ItemQuery::IsList => Interval::any(ir::Type::I64),
             ItemQuery::Extent(axis) => Interval::exactly(space.extent[usize::from(axis)]),
             ItemQuery::GroupShape(axis) => Interval::exactly(shape[usize::from(axis)] as i64),
         });

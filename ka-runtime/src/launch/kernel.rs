@@ -75,7 +75,7 @@ impl<K, const N: usize> Kernel<K, N> {
     pub fn occupancy(&self, shape: impl GroupShape<N>) -> Result<Occupancy> {
         let limits = &self.queue.description().limits;
         let size = group::checked_size(&shape.axes(), false, limits)?;
-        let resident_groups = self.variant.program.resident_groups(size)?;
+        let resident_groups = self.variant.program.resident_groups(size, 0)?;
         let fraction =
             resident_groups.zip(limits.resident_items).map(|(groups, room)| (groups * size) as f64 / room as f64);
         Ok(Occupancy { resident_groups, fraction })

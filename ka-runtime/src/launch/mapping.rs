@@ -140,11 +140,7 @@ impl Mapper<'_> {
         let ir = &mut self.copier.ir;
         let (buffer, fields) =
             (BufferId::new(ir.kernel.buffers.len()), mapping.rank + if form.in_runs { 2 } else { 0 });
-        ir.kernel.buffers.push(Buffer {
-            name: "index list".to_owned(),
-            writable: false,
-            element: Layout::of(vec![form.ty; fields]),
-        });
+        ir.kernel.buffers.push(Buffer::global("index list", false, Layout::of(vec![form.ty; fields])));
         let step = ir.value(Type::I32, Op::Id(form.in_runs.into()));
         let index = offset(ir, Start::Word(mapping.word(last, AxisWord::Start)), step, form.ty.value_type());
         let mut load = |field: usize| ir.load(Address { buffer, index, displacement: 0, field: field as u32 });
@@ -170,7 +166,7 @@ impl Mapper<'_> {
             }
             ItemQuery::Coordinate(axis) => offset(ir, self.start[usize::from(axis)], self.steps[usize::from(axis)], ty),
             ItemQuery::Extent(axis) => ir.value(ty, Op::Param(self.mapping.word(axis.into(), AxisWord::Extent))),
-            ItemQuery::GroupShape(_) => ir.value(ty, Op::Item(query)),
+            _ => ir.value(ty, Op::Item(query)),
         }
     }
 }

@@ -31,7 +31,7 @@ impl Lowerer {
         let words = ViewWords { base: self.words, rank };
         self.words = words.all().end;
         self.views.push(words);
-        self.ir.kernel.buffers.push(Buffer { name: name.to_owned(), writable, element: layout(element) });
+        self.ir.kernel.buffers.push(Buffer::global(name, writable, layout(element)));
         Ok(Node::View(Rc::new(ViewNode { number: self.views.len() - 1, element: element.clone(), words })))
     }
 

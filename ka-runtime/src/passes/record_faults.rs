@@ -5,8 +5,8 @@
 use super::rewrite::{Copier, Rewrite};
 use crate::backend::RawFault;
 use crate::ir::{
-    Address, BinaryOp, Block, Buffer, BufferId, CheckId, CompareOp, Kernel, Label, Layout, MAX_CHECK_DETAILS, Op, Stmt,
-    StmtKind, Stored, Type, UnaryOp, Value, Var, walk,
+    Address, AtomicOp, BinaryOp, Block, Buffer, BufferId, CheckId, CompareOp, Kernel, Label, Layout, MAX_CHECK_DETAILS,
+    Op, Stmt, StmtKind, Stored, Type, UnaryOp, Value, Var, walk,
 };
 
 /// The `I32`s in a record.
@@ -50,10 +50,10 @@ pub fn record_faults(kernel: &Kernel, record: u32) -> Option<Kernel> {
     ir.push(StmtKind::Scope(failure, body));
 
     let (buffer, index) = (BufferId::new(ir.kernel.buffers.len()), ir.value(Type::I32, Op::Param(record)));
-    ir.kernel.buffers.push(Buffer { name: "faults".to_owned(), writable: true, element: Layout::of([Stored::I32]) });
+    ir.kernel.buffers.push(Buffer::global("faults", true, Layout::of([Stored::I32])));
     let address = |displacement| Address { buffer, index, displacement, field: 0 };
     let one = ir.integer(Type::I32, 1);
-    let earlier = ir.value(Type::I32, Op::Swap(address(0), one));
+    let earlier = ir.value(Type::I32, Op::Atomic(AtomicOp::Swap, address(0), one));
     let is_first = ir.compare_with(CompareOp::Eq, earlier, 0);
     let stores = ir.block(|ir| {
         for (displacement, var) in (1..).zip(words) {

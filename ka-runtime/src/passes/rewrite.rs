@@ -47,8 +47,7 @@ impl<'a> Copier<'a> {
     pub fn op(&self, old: Op) -> Op {
         match old.map_operands(|value| self.value(value)) {
             Op::Get(var) => Op::Get(self.var(var)),
-            Op::Load(address) => Op::Load(self.displaced(address)),
-            op => op,
+            op => op.address().map_or(op, |address| op.with_address(self.displaced(address))),
         }
     }
 
@@ -139,6 +138,11 @@ pub trait Rewrite<'a>: Sized {
                     new
                 });
                 self.append_loop(*label, counter, body);
+            }
+            StmtKind::Barrier(_) => copier.ir.push(stmt.kind.clone()),
+            StmtKind::Share { buffer, extents, zeroed } => {
+                let extents = extents.iter().map(|extent| copier.value(*extent)).collect();
+                copier.ir.push(StmtKind::Share { buffer: *buffer, extents, zeroed: *zeroed });
             }
             StmtKind::Exit(label) => copier.ir.push(StmtKind::Exit(copier.labels[label.index()])),
             StmtKind::Check { ok, id, details } => {

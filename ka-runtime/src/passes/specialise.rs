@@ -141,7 +141,9 @@ impl Specialiser<'_> {
             Op::Item(ItemQuery::GroupShape(axis)) => {
                 self.copier.ir.integer(ty, self.facts.group_shape[usize::from(axis)] as i64)
             }
-            Op::Load(address) => self.copier.ir.load(self.address(address)),
+            _ if let Some(address) = op.address() => {
+                self.copier.ir.value(ty, self.copier.op(op).with_address(self.address(address)))
+            }
             _ => self.copier.ir.value(ty, self.copier.op(op)),
         };
         self.copier.set_value(value, new);

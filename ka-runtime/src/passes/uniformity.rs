@@ -1,13 +1,16 @@
 //! Finds how each value differs among the items that compute it together.
 //!
-//! A *row* is the items that differ only in `Id(0)`. Items are together where they stand at one statement in the
+//! A *row* is the items that differ only in `Id(0)`, or in a cooperative kernel only in `Local(0)`, which then takes
+//! the place of `Id(0)` below. Items are together where they stand at one statement in the
 //! same pass of every loop round it. They part at a branch or an exit that they do not all take, and those left
 //! behind wait at the end of the arm, scope or loop. An assignment made meanwhile splits a variable only if the
 //! waiting items may still read it, so what is declared inside a divergent region can stay uniform.
 
 use rustc_hash::FxHashSet;
 
-use crate::ir::{BinaryOp, Block, Conversion, Kernel, Label, Op, Stmt, StmtKind, Type, Value, Var, always_exits};
+use crate::ir::{
+    BinaryOp, Block, Conversion, ItemQuery, Kernel, Label, Location, Op, Stmt, StmtKind, Type, Value, Var, always_exits,
+};
 
 /// Each pass carries a change one step against the order of the text. Past this many, the analysis assumes the worst.
 const MAX_PASSES: usize = 64;
@@ -17,6 +20,8 @@ const MAX_PASSES: usize = 64;
 pub enum Shape {
     /// The same in all of them.
     PerLaunch,
+    /// The same in those of one group.
+    PerGroup,
     /// The same in those of one row.
     PerRow,
     /// An integer that is `Id(0)` plus an offset, with wrapping. The offset is the same in those of one row.
@@ -50,6 +55,7 @@ pub struct Uniformity {
     vars: Vec<Option<Shape>>,
     labels: Vec<Shape>,
     partial_assignments: FxHashSet<(Var, Value)>,
+    divergent_meeting: Option<(Location, Location)>,
 }
 
 impl Uniformity {
@@ -60,11 +66,13 @@ impl Uniformity {
             vars: vec![None; kernel.vars.len()],
             labels: vec![Shape::PerLaunch; kernel.last_label + 1],
             partial_assignments: FxHashSet::default(),
+            divergent_meeting: None,
         };
         let mut analysis = Analysis {
             kernel,
             timeline: Timeline::of(kernel),
-            carried: result.labels.clone(),
+            carried: vec![(Shape::PerLaunch, Location::default()); kernel.last_label + 1],
+            at: Location::default(),
             result,
             open: Vec::new(),
             regions_seen: 0,
@@ -72,7 +80,7 @@ impl Uniformity {
         };
         if !(0..MAX_PASSES).any(|_| analysis.pass_is_stable()) {
             analysis.result.vars.fill(Some(Shape::Varying));
-            analysis.carried.fill(Shape::Varying);
+            analysis.carried.iter_mut().for_each(|(shape, _)| *shape = Shape::Varying);
             analysis.pass_is_stable();
         }
         analysis.result
@@ -91,6 +99,11 @@ impl Uniformity {
     /// Which items leave a scope or a loop at the same moment. A failed check leaves [`Label::KERNEL`].
     pub fn label(&self, label: Label) -> Shape {
         self.labels[label.index()]
+    }
+
+    /// A barrier or a collective that some of a group's remaining items may skip, and the condition that lets them.
+    pub fn divergent_meeting(&self) -> Option<(Location, Location)> {
+        self.divergent_meeting
     }
 
     /// Whether items of the row that skip this assignment may still read the variable's old value.
@@ -173,6 +186,8 @@ struct Region {
     end: usize,
     /// Items that agree in this way are never split into some that run here and some that wait at the end.
     parting: Shape,
+    /// The branch or the loop that has parted them.
+    cause: Location,
 }
 
 struct Analysis<'a> {
@@ -180,7 +195,8 @@ struct Analysis<'a> {
     timeline: Timeline,
     result: Uniformity,
     /// For each label, the parting by exits that repeat, which therefore bears on the statements before them too.
-    carried: Vec<Shape>,
+    carried: Vec<(Shape, Location)>,
+    at: Location,
     open: Vec<Region>,
     regions_seen: usize,
     changed: bool,
@@ -194,19 +210,27 @@ impl Analysis<'_> {
     }
 
     fn labelled(&mut self, label: Label, repeats: bool, parting: Shape, body: &[Stmt]) {
-        let parting = parting.max(self.carried[label.index()]);
         self.result.labels[label.index()] = self.region(Some(label), repeats, parting, body);
     }
 
     /// Returns the region's parting at its end.
     fn region(&mut self, label: Option<Label>, repeats: bool, parting: Shape, block: &[Stmt]) -> Shape {
-        self.open.push(Region { label, repeats, end: self.timeline.region_ends[self.regions_seen], parting });
+        let carried = label.map(|label| self.carried[label.index()]).filter(|(shape, _)| *shape > parting);
+        let (parting, cause) = carried.unwrap_or((parting, self.at));
+        self.open.push(Region { label, repeats, end: self.timeline.region_ends[self.regions_seen], parting, cause });
         self.regions_seen += 1;
         block.iter().for_each(|stmt| self.stmt(stmt));
         self.open.pop().map_or(parting, |region| region.parting)
     }
 
     fn stmt(&mut self, stmt: &Stmt) {
+        self.at = stmt.at;
+        // Items that have left the kernel have left their group too, so its own region does not count.
+        if self.kernel.is_meeting(stmt)
+            && let Some(parted) = self.open[1..].iter().find(|region| region.parting > Shape::PerGroup)
+        {
+            self.result.divergent_meeting.get_or_insert((stmt.at, parted.cause));
+        }
         match &stmt.kind {
             StmtKind::Let(value) => self.result.values[value.index()] = self.shape(self.kernel.op(*value)),
             StmtKind::Declare(var, value) => self.widen(*var, self.result.value(*value)),
@@ -215,6 +239,7 @@ impl Analysis<'_> {
                 let parting = self.result.value(*condition);
                 let [(_, first), (_, second)] = arms_in_order(then, otherwise);
                 self.region(None, false, parting, first);
+                self.at = stmt.at;
                 self.region(None, false, if always_exits(first) { Shape::PerLaunch } else { parting }, second);
             }
             StmtKind::Scope(label, body) => self.labelled(*label, false, Shape::PerLaunch, body),
@@ -226,7 +251,7 @@ impl Analysis<'_> {
             }
             StmtKind::Exit(label) => self.exit(*label, Shape::PerLaunch),
             StmtKind::Check { ok, .. } => self.exit(Label::KERNEL, self.result.value(*ok)),
-            StmtKind::SetSlot { .. } | StmtKind::Store(..) => {}
+            StmtKind::SetSlot { .. } | StmtKind::Store(..) | StmtKind::Barrier(_) | StmtKind::Share { .. } => {}
         }
     }
 
@@ -247,30 +272,39 @@ impl Analysis<'_> {
     }
 
     fn exit(&mut self, label: Label, mut parting: Shape) {
-        let mut repeats = false;
+        let (mut repeats, mut cause) = (false, self.at);
         for region in self.open.iter_mut().rev() {
-            parting = parting.max(region.parting);
+            if region.parting > parting {
+                (parting, cause) = (region.parting, region.cause);
+            }
             repeats |= region.repeats;
             if region.label == Some(label) {
-                region.parting = parting;
+                (region.parting, region.cause) = (parting, cause);
                 break;
             }
         }
-        if repeats && parting > self.carried[label.index()] {
-            self.carried[label.index()] = parting;
+        if repeats && parting > self.carried[label.index()].0 {
+            self.carried[label.index()] = (parting, cause);
             self.changed = true;
         }
     }
 
     fn shape(&self, op: Op) -> Shape {
-        use Shape::{Consecutive, PerLaunch, PerRow, Varying};
+        use Shape::{Consecutive, PerGroup, PerLaunch, PerRow, Varying};
         let shape = |value| self.result.value(value);
         let widest = op.operands().map(shape).max().unwrap_or(PerLaunch);
         match op {
-            Op::Id(0) => Consecutive,
-            Op::Id(_) => PerRow,
-            Op::Item(_) | Op::GetSlot(..) | Op::Swap(..) => Varying,
+            Op::Id(0) | Op::Local(0) => Consecutive,
+            Op::Id(_) | Op::Local(_) => PerRow,
+            Op::Group(_) | Op::Item(ItemQuery::Group(_)) | Op::Any(_) => PerGroup,
+            Op::Item(ItemQuery::Extent(_) | ItemQuery::GroupShape(_) | ItemQuery::IsList) => PerLaunch,
+            Op::Item(_) | Op::GetSlot(..) | Op::Ballot(_) | Op::Shuffle(..) => Varying,
+            Op::Atomic(..) | Op::CompareSwap(..) => Varying,
             Op::Get(var) => self.result.var(var),
+            // Items of a group that read different values here have raced.
+            Op::Load(address) if self.kernel.cooperative && self.kernel.buffers[address.buffer.index()].writable => {
+                widest.join(PerGroup)
+            }
             // Only the items of a row are sure to read at the same moment.
             Op::Load(address) if self.kernel.buffers[address.buffer.index()].writable => widest.join(PerRow),
             Op::Binary(BinaryOp::Add, a, b) if shape(a).is_uniform() || shape(b).is_uniform() => widest,
@@ -288,8 +322,8 @@ impl Analysis<'_> {
     /// The constant by which a value exceeds `Id(0)`. With any other offset a row might wrap before it is extended.
     fn id_offset(&self, value: Value) -> Option<i64> {
         match self.kernel.op(value) {
-            Op::Id(0) => Some(0),
-            Op::Binary(BinaryOp::Add, id, offset) if self.kernel.op(id) == Op::Id(0) => {
+            Op::Id(0) | Op::Local(0) => Some(0),
+            Op::Binary(BinaryOp::Add, id, offset) if matches!(self.kernel.op(id), Op::Id(0) | Op::Local(0)) => {
                 self.kernel.constant(offset).map(|bits| Type::I32.signed(bits))
             }
             _ => None,

@@ -1,7 +1,7 @@
 //! Random buffers, and accesses to them.
 
 use ka_runtime::ir::BinaryOp::{Add, Mul, Sub};
-use ka_runtime::ir::{Address, BufferId, CompareOp, Layout, Op, StmtKind, Stored, Type, Value};
+use ka_runtime::ir::{Address, AtomicOp, BufferId, CompareOp, Layout, Op, StmtKind, Stored, Type, Value};
 
 use super::{Generator, Spread};
 use crate::job::element;
@@ -155,7 +155,7 @@ impl Generator<'_> {
             let scalar = this.draft.ir.kernel.field(address).ty;
             let value = this.operand(scalar.value_type(), spread);
             if this.limits.queued && scalar == Stored::I32 && this.one_in(3) {
-                let old = this.draft.ir.value(Type::I32, Op::Swap(address, value));
+                let old = this.draft.ir.value(Type::I32, Op::Atomic(AtomicOp::Swap, address, value));
                 this.observe(old);
             } else {
                 this.draft.ir.push(StmtKind::Store(address, value));

@@ -100,7 +100,7 @@ impl Run<'_> {
                 self.claims.refute_unless(fits, Claim::NarrowDetails(*id));
                 return self.assume(*ok, true);
             }
-            StmtKind::Store(..) | StmtKind::SetSlot { .. } => {}
+            StmtKind::Store(..) | StmtKind::SetSlot { .. } | StmtKind::Barrier(_) | StmtKind::Share { .. } => {}
         }
         Some(())
     }

@@ -133,7 +133,8 @@ impl Splitter<'_> {
                 self.builder.push(StmtKind::Loop { label, counter, body });
             }
             StmtKind::Exit(label) => self.builder.push(StmtKind::Exit(label)),
-            StmtKind::Check { .. } => bail!(Compile, "the checks of {} are not lowered", self.old.name),
+            StmtKind::Barrier(_) => self.builder.push(stmt.kind.clone()),
+            StmtKind::Check { .. } | StmtKind::Share { .. } => bail!(Compile, "{} is not lowered", self.old.name),
         }
         Ok(())
     }
@@ -192,6 +193,9 @@ impl Splitter<'_> {
             Op::Binary(op, a, b) if is_wide(a) => pairs.binary(op, pair(a), pair(b)),
             Op::Compare(op, a, b) if is_wide(a) => [pairs.compare(op, pair(a), pair(b)); 2],
             Op::Select(condition, a, b) if is_wide(a) => pairs.select(pair(condition)[0], pair(a), pair(b)),
+            _ if op.has_effect() && is_wide(value) => {
+                bail!(Unsupported, "{} has a 64-bit atomic operation, which this device lacks", self.old.name)
+            }
             Op::Convert(conversion, a) if is_wide(a) => [pairs.convert_from(conversion, ty, pair(a)); 2],
             Op::Convert(conversion, a) if is_wide(value) => pairs.convert_to(conversion, pair(a)[0]),
             _ => each_part(ty, |part| {
@@ -208,8 +212,9 @@ impl Splitter<'_> {
             Op::Get(var) => Op::Get(self.vars[var.index()][part]),
             Op::GetSlot(slot, index) => Op::GetSlot(slot, self.entry(ty, index, part)),
             Op::Lookup(table, index) => Op::Lookup(table, self.entry(ty, index, part)),
-            Op::Load(address) => Op::Load(self.address(address, part)),
-            Op::Swap(address, new) => Op::Swap(self.address(address, part), self.low(new)),
+            _ if let Some(address) = op.address() => {
+                op.map_operands(|operand| self.low(operand)).with_address(self.address(address, part))
+            }
             _ => op.map_operands(|operand| self.low(operand)),
         }
     }
