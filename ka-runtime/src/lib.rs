@@ -13,6 +13,7 @@ mod item;
 mod launch;
 mod library;
 mod lower;
+pub mod math;
 pub mod passes;
 mod space;
 mod twin;

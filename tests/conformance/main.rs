@@ -12,6 +12,7 @@ mod delayed;
 mod devices;
 mod faults;
 mod first_example;
+mod floats;
 mod integers;
 mod lists;
 mod proofs;

@@ -9,7 +9,6 @@ mod option;
 mod sequence;
 
 pub use float::Float;
-pub(crate) use float::remainder;
 
 /// A type whose operators lowering knows: a primitive, or a reference, tuple, array or `Option` of such types.
 pub trait Builtin {}
@@ -22,7 +21,7 @@ impl Builtin for std::cmp::Ordering {}
 
 /// The traits that every twin imports.
 pub mod methods {
-    pub use super::float::{FloatBits as _, FloatMethods as _};
+    pub use super::float::{FloatBits as _, FloatMethods as _, MathMethods as _};
     pub use super::integer::{BoolMethods as _, IntegerMethods as _, NumberMethods as _};
     pub use super::mirrors::{
         Add as _, AddAssign as _, Clone as _, Default as _, Div as _, DivAssign as _, From as _, Index as _,

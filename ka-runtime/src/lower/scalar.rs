@@ -5,7 +5,7 @@ use ka_syntax::{Literal, Primitive};
 use super::node::{Kind, Node, ir_type};
 use super::{CheckKind, Flow, Lowerer};
 use crate::ir::{BinaryOp, CompareOp, Conversion, Op, Type, UnaryOp, Value};
-use crate::library::remainder;
+use crate::math::remainder;
 use crate::twin::HasBody;
 
 /// An operation on two numbers.
