@@ -5,7 +5,7 @@ use quote::{format_ident, quote};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Pat};
 
-use crate::twin::{WithoutHints, private_ident, source_code};
+use crate::twin::{WithoutHints, private_ident};
 use crate::{Errors, body};
 
 /// The twin is a function that takes the captured values and returns the closure.
@@ -25,7 +25,7 @@ pub fn expand(mut function: Expr) -> TokenStream {
     }
     let by_reference = matches!(&function, Expr::Closure(closure) if closure.capture.is_none()).then(|| quote!(&));
     let values = captures.iter().rev().fold(quote!(()), |rest, name| quote!((#by_reference #name, #rest)));
-    let code = source_code(&translation, &returns, true);
+    let code = translation.into_code(&returns, true);
     WithoutHints.visit_expr_mut(&mut function);
     let function = match &function {
         Expr::Closure(closure) if closure.inputs.iter().any(|input| !matches!(input, Pat::Type(_))) => {

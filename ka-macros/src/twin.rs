@@ -1,13 +1,13 @@
 //! Generates a function's twin.
 
-use proc_macro2::{Ident, Literal, Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Block, Expr, FnArg, Pat, ReturnType, Safety, Signature, Type, parse_quote};
 
 use crate::Errors;
-use crate::body::{self, Translation};
+use crate::body;
 
 /// The name of a method's twin. It is chosen to explain rustc's error when there is none.
 pub fn twin_name(method: &Ident) -> Ident {
@@ -143,7 +143,7 @@ pub fn twin_body(name: &Ident, params: Vec<(Pat, TokenStream)>, source: Source, 
         Source::Intrinsic(intrinsic) => quote!(__ka::Code::Intrinsic(#intrinsic)),
         Source::User(block) | Source::Library(block) => {
             let translation = body::function(name, patterns.iter().zip(&names), block, errors);
-            source_code(&translation, &returns, matches!(source, Source::User(_)))
+            translation.into_code(&returns, matches!(source, Source::User(_)))
         }
     };
     quote! {
@@ -153,18 +153,4 @@ pub fn twin_body(name: &Ident, params: Vec<(Pat, TokenStream)>, source: Source, 
             __ka::callee(#first, #returns, #code)
         })
     }
-}
-
-/// An expression of type `Code` that holds the tree, the copy and the tags.
-pub fn source_code(translation: &Translation, returns: &Ident, is_users: bool) -> TokenStream {
-    let Translation { function, copy, sites, tags } = translation;
-    let syntax = Literal::byte_string(&function.encode());
-    let file = if is_users { quote!(::core::file!()) } else { quote!("") };
-    let unknown = sites.iter().map(|_| quote!(__ka::Site(__ka::Unknown)));
-    quote!({
-        let (#(#sites,)*) = (#(#unknown,)*);
-        // `loop {}` keeps the copy from being borrow-checked or compiled.
-        __ka::copy(#returns, || { loop {}; #copy });
-        __ka::source(#syntax, #file, [#(#tags),*])
-    })
 }

@@ -135,9 +135,11 @@ impl Translator<'_> {
         }
         let opened = self.scopes.open();
         self.scopes.open_closure();
+        self.sites.enter_closure();
         let (params, param_tokens): (Vec<_>, Vec<_>) =
             closure.inputs.iter().map(|input| self.irrefutable(input)).unzip();
         let (body, body_tokens) = self.expr(&closure.body);
+        self.sites.leave_closure();
         let captures = self.scopes.close_closure();
         self.scopes.close(opened);
         let syn::ExprClosure { lifetimes, capture, output, .. } = closure;

@@ -57,12 +57,13 @@ impl Translator<'_> {
     }
 
     pub(super) fn block(&mut self, block: &syn::Block) -> Both {
-        let opened = self.scopes.open();
+        let (opened, outer_rows) = (self.scopes.open(), self.sites.enter_block());
         let (mut statements, mut tail, mut copy) = (Vec::new(), None, TokenStream::new());
         for (number, statement) in block.stmts.iter().enumerate() {
             let ((tree, tokens), semicolon) = match statement {
                 syn::Stmt::Local(local) => {
-                    copy.extend(self.local(local, &mut statements));
+                    let tokens = self.local(local, &mut statements);
+                    copy.extend(self.sites.before_statement().into_iter().chain([tokens]));
                     continue;
                 }
                 syn::Stmt::Item(item) => {
@@ -72,6 +73,7 @@ impl Translator<'_> {
                 syn::Stmt::Expr(expr, semicolon) => (self.expr(expr), semicolon),
                 syn::Stmt::Macro(call) => (self.macro_call(&call.mac), &call.semi_token),
             };
+            copy.extend(self.sites.before_statement());
             if semicolon.is_none() && number + 1 == block.stmts.len() {
                 tail = Some(tree);
                 copy.extend(tokens);
@@ -82,6 +84,7 @@ impl Translator<'_> {
             }
         }
         self.scopes.close(opened);
+        self.sites.leave_block(outer_rows);
         let span = block.brace_token.span.join();
         (node(ExprKind::Block(statements, tail), span), quote_spanned!(span=> { #copy }))
     }
@@ -111,8 +114,7 @@ impl Translator<'_> {
         let mut copy = quote!(let #pattern_tokens;);
         for name in self.scopes.bound_since(opened) {
             let Some((variable, spelling)) = self.scopes.find(&name) else { continue };
-            let (site, site_variable) =
-                self.site_with(name.span(), |site| quote!(__ka::tags::declared((&#site).ty_if_known())));
+            let (site, site_variable) = self.probed_site("declared", "ty_if_known", name.span());
             statements.push(Stmt::Declare(variable, site));
             copy.extend(quote!(__ka::at(#site_variable, &#spelling);));
         }

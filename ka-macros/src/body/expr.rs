@@ -147,10 +147,7 @@ impl Translator<'_> {
             return (node(kind, span), quote!(#left_tokens #op #right_tokens));
         };
         let (site, variable) = match kind {
-            OperatorKind::Compound => self.site_with(span, |site| {
-                let method = Ident::new(method, span);
-                quote_spanned!(span=> __ka::tags::#method(#site, (&#site).has_primitive_operands()))
-            }),
+            OperatorKind::Compound => self.probed_site(method, "has_primitive_operands", span),
             _ => self.site(method, span),
         };
         let (left, a) = self.literal_or_expr(&binary.left, Some(LiteralType::Operand(site, 0)));
@@ -197,10 +194,9 @@ impl Translator<'_> {
                 let tree = self.cast_operand(inner, cast);
                 let Expr::Unary(unary) = operand else { return tree };
                 let (span, method) = (unary.op.span(), if matches!(unary.op, UnOp::Neg(_)) { "neg" } else { "not" });
-                let method = Ident::new(method, span);
+                let (method, list) = (Ident::new(method, span), super::tag_list());
                 // Any primitive serves to find the built-in operator.
-                let (site, _) =
-                    self.site_with(span, |site| quote!({ __ka::copy(#site, || 0_i32); __ka::tags::#method(#site) }));
+                let (site, _) = self.sites.add(span, |site| quote!(__ka::tags::#method::<i32>(#site, #list);));
                 node(ExprKind::Operator(site, vec![tree]), span)
             }
         }
@@ -213,14 +209,14 @@ impl Translator<'_> {
             return self.reject(range, "kernels cannot slice by a range; pass the start and the end beside the array");
         }
         let (at, at_tokens) = self.expr(&index.index);
-        let (site, variable) = self.site_with(span, |site| quote_spanned!(span=> (&#site).index_tag()));
+        let (site, variable) = self.probed_site("index", "index_mut_if_any", span);
         let tokens = quote_spanned!(span=> (*#base_tokens.index_in_a_kernel(#variable, #at_tokens)));
         (node(ExprKind::Index(site, base, at), span), tokens)
     }
 
     /// A site for a value that is being built from its fields.
     pub(super) fn record_site(&mut self, span: Span) -> (ka_syntax::Site, Ident) {
-        self.site_with(span, |site| quote_spanned!(span=> __ka::tags::record(#site, (&#site).ty_if_known())))
+        self.probed_site("record", "ty_if_known", span)
     }
 
     fn record(&mut self, record: &syn::ExprStruct) -> Both {

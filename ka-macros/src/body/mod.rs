@@ -8,6 +8,7 @@ mod literal;
 mod macros;
 mod pattern;
 mod scope;
+mod sites;
 
 use ka_syntax::{Expr, ExprKind, Function, Pattern, Sequence, Site};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -17,19 +18,26 @@ use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 
 use self::scope::Scopes;
+use self::sites::{Sites, tag_list};
 use crate::Errors;
-use crate::twin::{Unsupported, private_ident};
+use crate::twin::Unsupported;
 
 /// A translated function.
 pub struct Translation {
-    /// The tree.
-    pub function: Function,
+    function: Function,
     /// The statements of the copy.
-    pub copy: TokenStream,
-    /// The variables whose types inference fills in.
-    pub sites: Vec<Ident>,
-    /// For each site, an expression that turns it into a tag.
-    pub tags: Vec<TokenStream>,
+    copy: TokenStream,
+    sites: Sites,
+}
+
+impl Translation {
+    /// An expression of type `Code` that holds the tree, the copy and the tags.
+    pub fn into_code(self, returns: &Ident, is_users: bool) -> TokenStream {
+        let syntax = proc_macro2::Literal::byte_string(&self.function.encode());
+        let file = if is_users { quote!(::core::file!()) } else { quote!("") };
+        let tags = self.sites.finish(returns, &self.copy);
+        quote!(__ka::Code::Source { syntax: #syntax, file: #file, tags: #tags })
+    }
 }
 
 /// Something as a tree and as tokens of the copy.
@@ -38,8 +46,7 @@ type Both<T = Expr> = (T, TokenStream);
 struct Translator<'a> {
     errors: &'a mut Errors,
     scopes: Scopes,
-    sites: Vec<Ident>,
-    tags: Vec<TokenStream>,
+    sites: Sites,
     /// Statements that tag the constants of the patterns just read, and must be placed in the copy.
     pattern_constants: TokenStream,
 }
@@ -117,27 +124,23 @@ fn unit(span: Span) -> Expr {
 
 impl<'a> Translator<'a> {
     fn new(errors: &'a mut Errors, scopes: Scopes) -> Self {
-        Self { errors, scopes, sites: Vec::new(), tags: Vec::new(), pattern_constants: TokenStream::new() }
+        Self { errors, scopes, sites: Sites::default(), pattern_constants: TokenStream::new() }
     }
 
     fn finish(self, function: Function, copy: TokenStream) -> Translation {
-        Translation { function, copy, sites: self.sites, tags: self.tags }
-    }
-
-    /// A new site whose tag `make` writes, given the site's variable.
-    fn site_with(&mut self, span: Span, make: impl FnOnce(&Ident) -> TokenStream) -> (Site, Ident) {
-        let mut variable = private_ident(self.sites.len());
-        // An unmet bound is reported at the argument, so that must point at the user's code.
-        variable.set_span(variable.span().located_at(span));
-        self.tags.push(make(&variable));
-        self.sites.push(variable.clone());
-        (self.sites.len() as Site - 1, variable)
+        Translation { function, copy, sites: self.sites }
     }
 
     /// A new site whose tag the runtime's function of this name makes.
     fn site(&mut self, tag: &str, span: Span) -> (Site, Ident) {
-        let tag = Ident::new(tag, span);
-        self.site_with(span, |site| quote_spanned!(span=> __ka::tags::#tag(#site)))
+        let (tag, list) = (Ident::new(tag, span), tag_list());
+        self.sites.add(span, |site| quote_spanned!(span=> __ka::tags::#tag(#site, #list);))
+    }
+
+    /// As `site`, for a function that also takes the answer of one of the runtime's probes.
+    fn probed_site(&mut self, tag: &str, probe: &str, span: Span) -> (Site, Ident) {
+        let (tag, probe, list) = (Ident::new(tag, span), Ident::new(probe, span), tag_list());
+        self.sites.add(span, |site| quote_spanned!(span=> __ka::tags::#tag(#site, (&#site).#probe(), #list);))
     }
 
     /// Reports unsupported code, and goes on so as to find more.

@@ -41,7 +41,7 @@ unsafe impl<P, F, C: DeviceType> DeviceType for Func<P, F, C> {
 pub struct Captures<F, V, B>(V, PhantomData<fn() -> (F, B)>);
 
 // SAFETY: it flattens the captured values.
-unsafe impl<F, V: DeviceType, B: Fn(Site<F>, Site<V>) -> Callee> DeviceType for Captures<F, V, B> {
+unsafe impl<F, V: DeviceType, B: Fn(Site<F>, Site<V>) -> Callee + Copy> DeviceType for Captures<F, V, B> {
     fn ty() -> Ty {
         Ty::Function(|| conjure::<B>()(Site(PhantomData), Site(PhantomData)), Box::new(V::ty()))
     }
@@ -53,7 +53,7 @@ unsafe impl<F, V: DeviceType, B: Fn(Site<F>, Site<V>) -> Callee> DeviceType for 
 }
 
 /// What `func!` gives.
-pub fn func<P, F, V: DeviceType, B: Fn(Site<F>, Site<V>) -> Callee>(
+pub fn func<P, F, V: DeviceType, B: Fn(Site<F>, Site<V>) -> Callee + Copy>(
     _: Site<P>,
     function: F,
     captured: V,

@@ -34,6 +34,16 @@ pub fn site_of<T>(_: &T) -> Site<T> {
     Site(PhantomData)
 }
 
+/// Some of the sites of one body.
+///
+/// # Safety
+/// `S` is made of tuples and sites alone.
+#[inline(always)]
+pub unsafe fn sites<S>() -> S {
+    // SAFETY: such a type has no bytes.
+    unsafe { std::mem::zeroed() }
+}
+
 /// What a twin returns: the original's result type, and a type that leads to its body.
 pub struct Twin<B, R>(PhantomData<fn() -> (B, R)>);
 
@@ -73,22 +83,23 @@ pub enum Code {
 /// The [`Body`] that a closure of a twin is.
 pub struct Closure<F, R>(PhantomData<fn() -> (F, R)>);
 
-impl<F: Fn(Site<R>) -> Callee, R> Body for Closure<F, R> {
+impl<F: Fn(Site<R>) -> Callee + Copy, R> Body for Closure<F, R> {
     fn callee() -> Callee {
         conjure::<F>()(Site(PhantomData))
     }
 }
 
-/// Makes a closure that captures only sites.
-fn conjure<F>() -> F {
+/// Makes a closure that captures only sites. It is `Copy`, so no destructor runs for a value that never was.
+fn conjure<F: Copy>() -> F {
     const { assert!(size_of::<F>() == 0, "kernel code captured a variable of the host") };
-    // SAFETY: the type has no bytes. The macros pass only closures that capture sites, which any code can make.
+    // SAFETY: the type has no bytes, and `zeroed` aborts if it has no values either. The macros pass only closures
+    // that capture sites, which any code can make.
     unsafe { std::mem::zeroed() }
 }
 
 /// The twin whose body a closure gives.
 #[inline(always)]
-pub fn twin<F: Fn(Site<R>) -> Callee, R>(_: F) -> Twin<Closure<F, R>, R> {
+pub fn twin<F: Fn(Site<R>) -> Callee + Copy, R>(_: F) -> Twin<Closure<F, R>, R> {
     Twin(PhantomData)
 }
 
@@ -97,12 +108,7 @@ pub fn callee<First, R>(_: Site<First>, _: Site<R>, code: Code) -> Callee {
     Callee { receiver: type_name::<First>(), returns: type_name::<R>(), code }
 }
 
-/// The code of a function with a body.
-pub fn source<const N: usize>(syntax: &'static [u8], file: &'static str, tags: [Tag; N]) -> Code {
-    Code::Source { syntax, file, tags: tags.into() }
-}
-
 /// The twin of `==` for an enum with no fields.
-pub fn variant_equality<F: Fn() -> Intrinsic>(_: F) -> Twin<impl Body, bool> {
+pub fn variant_equality<F: Fn() -> Intrinsic + Copy>(_: F) -> Twin<impl Body, bool> {
     twin(|returns| callee(Site::<&()>(PhantomData), returns, Code::Intrinsic(conjure::<F>()())))
 }

@@ -1,6 +1,7 @@
 //! Turns the types that inference gave to sites into data.
 
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
 use super::{Body, CalleeFn, HasBody, Site, conjure};
@@ -54,44 +55,41 @@ impl Constant {
     }
 }
 
-/// See [`Tag::TypeName`].
-pub fn type_name<T: ?Sized>(_: Site<T>) -> Tag {
-    Tag::TypeName(std::any::type_name::<T>())
+/// A body's tags. It has no destructor, which would give each call that adds one a path for unwinding.
+#[derive(Default)]
+pub struct List(ManuallyDrop<Vec<Tag>>);
+
+impl List {
+    /// The tags, in the order of their sites.
+    pub fn take(&mut self) -> Vec<Tag> {
+        std::mem::take(&mut self.0)
+    }
 }
 
-/// See [`Tag::Ty`].
-pub fn declared(ty: Option<Ty>) -> Tag {
-    Tag::Ty(ty)
+/// Defines functions that add a tag to a list. A body calls thousands, and inlining them takes LLVM long.
+macro_rules! tags {
+    ($($variant:ident: fn $name:ident[$($generics:tt)*]($site:ty $(, $param:ident: $ty:ty)?) => $tag:expr;)*) => {$(
+        #[doc = concat!("Adds a [`Tag::", stringify!($variant), "`].")]
+        #[inline(never)]
+        pub fn $name<$($generics)*>(_: Site<$site>, $($param: $ty,)? tags: &mut List) {
+            tags.0.push($tag);
+        }
+    )*};
 }
 
-/// See [`Tag::Length`].
-pub fn length<T, const N: usize>(_: Site<[T; N]>) -> Tag {
-    Tag::Length(N)
-}
-
-/// See [`Tag::Constant`].
-pub fn constant<T: DeviceType, F: Fn() -> T>(_: Site<F>) -> Tag {
-    Tag::Constant(|| Constant::of(&conjure::<F>()()))
-}
-
-/// See [`Tag::Callee`].
-pub fn callee<B: Body>(_: Site<B>) -> Tag {
-    Tag::Callee(B::callee)
-}
-
-/// See [`Tag::Record`].
-pub fn record<T: Record>(_: Site<T>, ty: Option<Ty>) -> Tag {
-    Tag::Record(T::DECLARATION, ty)
-}
-
-/// See [`Tag::Formatter`].
-pub fn formatter<F: Fn(&mut Words) -> String>(_: Site<F>) -> Tag {
-    Tag::Formatter(|words| conjure::<F>()(words))
-}
-
-/// The type of a value in a message.
-pub fn printed<T: Printed<Marker>, Marker>(_: Site<T>) -> Tag {
-    Tag::Ty(Some(T::Value::ty()))
+tags! {
+    TypeName: fn type_name[T: ?Sized](T) => Tag::TypeName(std::any::type_name::<T>());
+    Ty: fn declared[T](T, ty: Option<fn() -> Ty>) => Tag::Ty(ty.map(|ty| ty()));
+    Ty: fn printed[T: Printed<Marker>, Marker](T) => Tag::Ty(Some(T::Value::ty()));
+    Length: fn length[T, const N: usize]([T; N]) => Tag::Length(N);
+    Constant: fn constant[T: DeviceType, F: Fn() -> T + Copy](F) => Tag::Constant(|| Constant::of(&conjure::<F>()()));
+    Callee: fn callee[B: Body](B) => Tag::Callee(B::callee);
+    Record: fn record[T: Record](T, ty: Option<fn() -> Ty>) => Tag::Record(T::DECLARATION, ty.map(|ty| ty()));
+    Formatter: fn formatter[F: Fn(&mut Words) -> String + Copy](F) => Tag::Formatter(|words| conjure::<F>()(words));
+    Operator: fn neg[T: mirrors::Neg](T) => operator::<T, T>(T::neg_marked_as_device.body(), false);
+    Operator: fn not[T: mirrors::Not](T) => operator::<T, T>(T::not_marked_as_device.body(), false);
+    Index: fn index[A: mirrors::Index<I> + ?Sized, I](Indexing<A, I>, index_mut: Option<CalleeFn>) =>
+        Tag::Index(A::index_marked_as_device.body(), index_mut);
 }
 
 /// A value that a kernel can put in a message: an element, or a reference to one.
@@ -119,18 +117,16 @@ fn operator<L, R>(callee: CalleeFn, right_first: bool) -> Tag {
 
 macro_rules! operators {
     ($($name:ident $mirror:ident $twin:ident,)*; $($assign:ident $assign_mirror:ident $assign_twin:ident,)*) => {
-        $(
-            /// See [`Tag::Operator`].
-            pub fn $name<L: mirrors::$mirror<R>, R>(_: Site<(L, R)>) -> Tag {
-                operator::<L, R>(<L as mirrors::$mirror<R>>::$twin.body(), false)
-            }
-        )*
-        $(
-            /// See [`Tag::Operator`].
-            pub fn $assign<L: mirrors::$assign_mirror<R>, R>(_: Site<(L, R)>, right_first: bool) -> Tag {
-                operator::<L, R>(<L as mirrors::$assign_mirror<R>>::$assign_twin.body(), right_first)
-            }
-        )*
+        tags! {
+            $(
+                Operator: fn $name[L: mirrors::$mirror<R>, R]((L, R)) =>
+                    operator::<L, R>(<L as mirrors::$mirror<R>>::$twin.body(), false);
+            )*
+            $(
+                Operator: fn $assign[L: mirrors::$assign_mirror<R>, R]((L, R), right_first: bool) =>
+                    operator::<L, R>(<L as mirrors::$assign_mirror<R>>::$assign_twin.body(), right_first);
+            )*
+        }
     };
 }
 
@@ -148,16 +144,6 @@ operators! {
     shl_assign ShlAssign shl_assign_marked_as_device, shr_assign ShrAssign shr_assign_marked_as_device,
 }
 
-/// See [`Tag::Operator`].
-pub fn neg<T: mirrors::Neg>(_: Site<T>) -> Tag {
-    operator::<T, T>(T::neg_marked_as_device.body(), false)
-}
-
-/// See [`Tag::Operator`].
-pub fn not<T: mirrors::Not>(_: Site<T>) -> Tag {
-    operator::<T, T>(T::not_marked_as_device.body(), false)
-}
-
 /// The types of an indexing: what is indexed, and by what.
 pub struct Indexing<A: ?Sized, I>(PhantomData<fn() -> (*const A, I)>);
 
@@ -166,7 +152,7 @@ pub struct Indexing<A: ?Sized, I>(PhantomData<fn() -> (*const A, I)>);
 /// Each is asked of a `&Site`. Method lookup tries the impl for `Site` first, and takes that for `&Site` only if the
 /// first one's bounds do not hold.
 pub mod probes {
-    use super::{DeviceType, HasBody, Indexing, Site, Tag, Ty, mirrors};
+    use super::{CalleeFn, DeviceType, HasBody, Indexing, Site, Ty, mirrors};
 
     macro_rules! probe {
         ($yes:ident $no:ident fn $method:ident() -> $result:ty {
@@ -196,18 +182,16 @@ pub mod probes {
         };
     }
 
-    probe!(KnownType UnknownType fn ty_if_known() -> Option<Ty> {
-        [T: DeviceType] T => Some(T::ty()), [T] T => None
+    probe!(KnownType UnknownType fn ty_if_known() -> Option<fn() -> Ty> {
+        [T: DeviceType] T => Some(T::ty), [T] T => None
     });
 
     probe!(PrimitiveOperands OtherOperands fn has_primitive_operands() -> bool {
         [L: Concrete, R: Concrete] (L, R) => true, [T] T => false
     });
 
-    probe!(MutableIndex SharedIndex fn index_tag() -> Tag {
-        [A: mirrors::IndexMut<I> + ?Sized, I] Indexing<A, I> =>
-            Tag::Index(A::index_marked_as_device.body(), Some(A::index_mut_marked_as_device.body())),
-        [A: mirrors::Index<I> + ?Sized, I] Indexing<A, I> => Tag::Index(A::index_marked_as_device.body(), None)
+    probe!(MutableIndex SharedIndex fn index_mut_if_any() -> Option<CalleeFn> {
+        [A: mirrors::IndexMut<I> + ?Sized, I] Indexing<A, I> => Some(A::index_mut_marked_as_device.body()), [T] T => None
     });
 
     /// A primitive that the source names, as opposed to a type parameter that stands for one.
