@@ -7,7 +7,7 @@ use super::{CheckKind, Flow, Lowerer};
 use crate::ir::{Conversion, Type, Value};
 use crate::twin::tags::{Formatter, Tag};
 
-impl Lowerer<'_> {
+impl Lowerer {
     pub(super) fn assert(&mut self, condition: Option<&Expr>, message: &Format) -> Flow {
         let ok = match condition {
             Some(condition) => self.condition(condition)?,

@@ -23,7 +23,7 @@ struct Index {
     ty: Primitive,
 }
 
-impl Lowerer<'_> {
+impl Lowerer {
     pub(super) fn view(&mut self, name: &str, element: &Ty, rank: usize, writable: bool) -> Flow {
         if rank > crate::space::MAX_RANK {
             return self.fail(format!("\"{name}\" has {rank} axes, and the most is {}", crate::space::MAX_RANK));

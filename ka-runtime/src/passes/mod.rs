@@ -7,9 +7,7 @@ pub mod uniformity;
 pub use single_exits::single_exits;
 pub use split_i64::{split_i64, split_param};
 
-pub(crate) mod cooperate;
 mod dead_code;
-mod loose_groups;
 mod flatten;
 mod hoist;
 pub(crate) mod proof;
@@ -19,7 +17,6 @@ mod simplify;
 pub(crate) mod specialise;
 
 pub(crate) use hoist::hoist;
-pub(crate) use loose_groups::count_groups;
 
 use crate::ir::Kernel;
 

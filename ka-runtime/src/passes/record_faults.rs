@@ -1,12 +1,12 @@
-//! Turns checks into code that writes the first fault to a buffer.
+//! Turns checks into code that writes the first fault to a buffer, for devices that queue their launches.
 //!
 //! A record is a row of `I32`s: a flag, the check's number, and the two halves of each detail.
 
 use super::rewrite::{Copier, Rewrite};
 use crate::backend::RawFault;
 use crate::ir::{
-    Address, AtomicOp, BinaryOp, Block, BufferId, CheckId, CompareOp, Kernel, Label, MAX_CHECK_DETAILS,
-    Op, Stmt, StmtKind, Type, UnaryOp, Value, Var, walk,
+    Address, AtomicOp, BinaryOp, Block, Buffer, BufferId, CheckId, CompareOp, Kernel, Label, Layout, MAX_CHECK_DETAILS,
+    Op, Stmt, StmtKind, Stored, Type, UnaryOp, Value, Var, walk,
 };
 
 /// The `I32`s in a record.
@@ -28,10 +28,9 @@ struct Recorder<'a> {
     words: Vec<Var>,
 }
 
-/// The parameter word `record` holds the place in `buffer` of this launch's record.
-///
-/// Gives the label that a failed check leaves too, or `None` for a kernel with no checks.
-pub fn record_faults(kernel: &Kernel, buffer: BufferId, record: u32) -> Option<(Kernel, Label)> {
+/// Appends a buffer of records. The parameter word `record` holds the place in it of this launch's record.
+/// Gives `None` for a kernel with no checks.
+pub fn record_faults(kernel: &Kernel, record: u32) -> Option<Kernel> {
     let mut most_details = None;
     walk(&kernel.body, &mut |stmt| {
         if let StmtKind::Check { details, .. } = &stmt.kind {
@@ -50,7 +49,8 @@ pub fn record_faults(kernel: &Kernel, buffer: BufferId, record: u32) -> Option<(
     let body = ir.take(mark);
     ir.push(StmtKind::Scope(failure, body));
 
-    let index = ir.value(Type::I32, Op::Param(record));
+    let (buffer, index) = (BufferId::new(ir.kernel.buffers.len()), ir.value(Type::I32, Op::Param(record)));
+    ir.kernel.buffers.push(Buffer::global("faults", true, Layout::of([Stored::I32])));
     let address = |displacement| Address { buffer, index, displacement, field: 0 };
     let one = ir.integer(Type::I32, 1);
     let earlier = ir.value(Type::I32, Op::Atomic(AtomicOp::Swap, address(0), one));
@@ -62,7 +62,7 @@ pub fn record_faults(kernel: &Kernel, buffer: BufferId, record: u32) -> Option<(
         }
     });
     ir.branch(is_first, stores, Block::new());
-    Some((ir.finish(), failure))
+    Some(ir.finish())
 }
 
 impl<'a> Rewrite<'a> for Recorder<'a> {
