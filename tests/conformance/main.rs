@@ -15,5 +15,6 @@ mod first_example;
 mod floats;
 mod integers;
 mod lists;
+mod math;
 mod proofs;
 mod spaces;

@@ -14,10 +14,11 @@ pub fn asin<T: Float>(x: T) -> T {
     let is_small = a <= half;
     let square = if is_small { a * a } else { a.mul_add(-half, half) };
     let root = square.sqrt() * T::of(-2);
-    let (first, offset, low) = if is_small { (a, T::ZERO, T::ZERO) } else { (root, T::FRAC_PI_4, term(HALF_PI, 1)) };
-    let tail = (first * square).mul_add(polynomial(ASIN, square), low);
-    // With π/2 added in halves, the first sum is exact where its error would show.
-    (offset + first + tail + offset).copysign(x)
+    let (first, offset, low) =
+        if is_small { (a, T::ZERO, T::ZERO) } else { (root, T::FRAC_PI_4, -term::<T, 2>(HALF_PI, 1)) };
+    // With π/2 added in halves, the first sum is exact where its error would show. The low part of π/2 counts in full
+    // at a half, where the root is -1, and fades out so that asin(1) is the float π/2.
+    (first.mul_add(square.mul_add(polynomial(ASIN, square), low), offset + first) + offset).copysign(x)
 }
 
 /// The arccosine, in `0..=π`.
@@ -67,8 +68,9 @@ pub fn atan2<T: Float>(y: T, x: T) -> T {
         // Two zeros and two infinities have no ratio.
         (rise, run) = (if rise == T::ZERO { T::ZERO } else { T::ONE }, T::ONE);
     }
-    // Their sum must not overflow.
-    let factor = if rise > T::ONE && run > T::ONE { T::of(0.25) } else { T::ONE };
+    // Their sum must not overflow, nor their difference be a subnormal that a device could flush.
+    let unless_large = if rise < T::ONE && run < T::ONE { T::ONE / T::EPSILON } else { T::ONE };
+    let factor = if rise > T::ONE && run > T::ONE { T::of(0.25) } else { unless_large };
     let (eighths, above, below) = nearest_eighth(rise * factor, run * factor);
     let tangent = above / below;
     let (eighths, tangent) = if x.is_sign_negative() { (T::of(4) - eighths, -tangent) } else { (eighths, tangent) };
