@@ -1,0 +1,49 @@
+//! The checksum and the timing rule, which the peers share.
+
+use std::time::{Duration, Instant};
+
+use ka::Result;
+use ka::prelude::*;
+
+const BUDGET: Duration = Duration::from_millis(300);
+const FEWEST_LAUNCHES: usize = 4;
+
+/// What one workload gave.
+pub struct Measurement {
+    /// The time of one warm launch and its wait.
+    pub seconds: f64,
+    /// The checksum of the output after one launch.
+    pub checksum: f64,
+}
+
+/// Checks and times `launch`, which writes `output`.
+pub fn measure<T: Number, K, const N: usize>(
+    device: &Device,
+    mut output: Array<T, N>,
+    mut launch: impl FnMut(&mut View<T, N>) -> Result<K>,
+) -> Result<Measurement> {
+    launch(&mut output)?;
+    let checksum = checksum(&output.to_vec()?);
+    let seconds = seconds(|| launch(&mut output).and_then(|_| device.synchronize()))?;
+    Ok(Measurement { seconds, checksum })
+}
+
+/// A sum weighted by position, so that a misplaced value shows.
+fn checksum<T: Number>(values: &[T]) -> f64 {
+    values.iter().zip((1..=7).cycle()).map(|(value, weight)| value.cast::<f64>() * f64::from(weight)).sum()
+}
+
+/// The lower quartile of warm launches: other load on the machine only ever adds time.
+fn seconds(mut launch_and_wait: impl FnMut() -> Result<()>) -> Result<f64> {
+    launch_and_wait()?;
+    let (mut times, deadline) = (Vec::new(), Instant::now() + BUDGET);
+    while times.len() < FEWEST_LAUNCHES || Instant::now() < deadline {
+        let start = Instant::now();
+        launch_and_wait()?;
+        times.push(start.elapsed().as_secs_f64());
+    }
+    times.sort_by(f64::total_cmp);
+    let place = (times.len() - 1) as f64 / 4.0;
+    let [below, above] = [place.floor(), place.ceil()].map(|rank| times[rank as usize]);
+    Ok(below + place.fract() * (above - below))
+}
