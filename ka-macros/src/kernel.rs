@@ -69,7 +69,7 @@ pub fn expand(options: TokenStream, mut function: ItemFn) -> TokenStream {
     let arguments = host_params(&mut host, &mut params[1..]);
     host.output = parse_quote!(-> ::ka::Call<#name, impl ::ka::__private::Arguments, #rank>);
 
-    let mut body = twin::twin_body(&name, params, Source::User(&function.block), &mut errors);
+    let mut body = twin::twin_body(&name, params, None, Source::User(&function.block), &mut errors);
     if !errors.0.is_empty() {
         body = twin::failed_body();
     }

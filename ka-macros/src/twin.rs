@@ -24,6 +24,7 @@ pub fn hidden() -> TokenStream {
     quote! {
         #[doc(hidden)]
         #[allow(unused, unreachable_code, nonstandard_style, deprecated, irrefutable_let_patterns)]
+        #[allow(non_shorthand_field_patterns)]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
     }
 }
@@ -121,7 +122,7 @@ pub fn twin(original: &Signature, name: Ident, source: Option<Source>, errors: &
     };
     signature.output = parse_quote!(-> ::ka::__private::Twin<impl ::ka::__private::Body, #returns>);
     let Some(source) = source else { return quote!(#signature;) };
-    let mut body = twin_body(&original.ident, params, source, errors);
+    let mut body = twin_body(&original.ident, params, closure_arity(&returns), source, errors);
     if errors.0.len() > known_errors {
         body = failed_body();
     }
@@ -133,8 +134,25 @@ pub fn failed_body() -> TokenStream {
     quote!(::ka::__private::twin(|_| loop {}))
 }
 
-/// An expression of type `Twin` for a function with these parameters.
-pub fn twin_body(name: &Ident, params: Vec<(Pat, TokenStream)>, source: Source, errors: &mut Errors) -> TokenStream {
+/// How many parameters a result of type `impl Fn(..)` has, unless it names references or lifetimes.
+///
+/// A function pointer stands for such a result in the twin. The copy's own closure captures sites, and their types may
+/// borrow from locals, which the hidden type of an `impl` cannot.
+fn closure_arity(returns: &Type) -> Option<usize> {
+    let Type::ImplTrait(opaque) = returns else { return None };
+    let syn::TypeParamBound::Trait(bound) = opaque.bounds.first()? else { return None };
+    let syn::PathArguments::Parenthesized(params) = &bound.path.segments.last()?.arguments else { return None };
+    (!returns.to_token_stream().to_string().contains(['&', '\''])).then(|| params.inputs.len())
+}
+
+/// An expression of type `Twin` for a function with these parameters, which may return a closure of some arity.
+pub fn twin_body(
+    name: &Ident,
+    params: Vec<(Pat, TokenStream)>,
+    closure_arity: Option<usize>,
+    source: Source,
+    errors: &mut Errors,
+) -> TokenStream {
     let (patterns, sites): (Vec<Pat>, Vec<TokenStream>) = params.into_iter().unzip();
     let names: Vec<Ident> = (0..sites.len()).map(|number| private_ident(format_args!("param{number}"))).collect();
     let returns = private_ident("returns");
@@ -146,10 +164,12 @@ pub fn twin_body(name: &Ident, params: Vec<(Pat, TokenStream)>, source: Source, 
             translation.into_code(&returns, matches!(source, Source::User(_)))
         }
     };
+    let returning = closure_arity.map(|arity| format_ident!("returning{arity}")).into_iter();
     quote! {
         #(let #names = #sites;)*
         ::ka::__private::twin(move |#returns| {
             use ::ka::__private::{self as __ka, methods::*};
+            #(let #returns = __ka::#returning(#returns);)*
             __ka::callee(#first, #returns, #code)
         })
     }

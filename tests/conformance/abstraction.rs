@@ -310,6 +310,19 @@ fn closures_and_functions_are_values() {
 }
 
 #[test]
+fn a_returned_closure_may_borrow_what_it_holds() {
+    #[device]
+    fn curvature(f: impl Fn(i32) -> i32) -> impl Fn(i32) -> i32 {
+        move |i| operators::difference(operators::difference(|n| f(n - 1)))(i)
+    }
+    #[device]
+    fn of_a_cubic(n: i32) -> i32 {
+        curvature(|i| n * i * i * i)(2)
+    }
+    same!(of_a_cubic: i32 => i32; 1 => 12, -5);
+}
+
+#[test]
 fn the_host_passes_functions() {
     #[kernel]
     fn tabulate(item: Item, out: &mut View<i32>, f: impl Fn(i32) -> i32) {

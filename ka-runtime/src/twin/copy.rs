@@ -55,7 +55,7 @@ pub trait HasBody<Params> {
 }
 
 macro_rules! arities {
-    ($($like:ident $taking:ident($($param:ident)*))*) => {$(
+    ($($like:ident $taking:ident $returning:ident($($param:ident)*))*) => {$(
         impl<F, G, B, R, $($param),*> TwinOf<F, ($($param,)*), B> for G
         where
             F: Fn($($param),*) -> R,
@@ -75,6 +75,12 @@ macro_rules! arities {
             closure
         }
 
+        /// The site of a closure with a function pointer's signature.
+        #[inline(always)]
+        pub fn $returning<F: FnOnce($($param),*) -> R, R, $($param),*>(_: Site<fn($($param),*) -> R>) -> Site<F> {
+            Site(std::marker::PhantomData)
+        }
+
         never_run! {
             /// The closure has the signature of the site's closure.
             fn $like[F: Fn($($param),*) -> R, G: Fn($($param),*) -> R, R, $($param),*](Site<F>, G) -> ();
@@ -83,17 +89,17 @@ macro_rules! arities {
 }
 
 arities! {
-    like0 taking0()
-    like1 taking1(P1)
-    like2 taking2(P1 P2)
-    like3 taking3(P1 P2 P3)
-    like4 taking4(P1 P2 P3 P4)
-    like5 taking5(P1 P2 P3 P4 P5)
-    like6 taking6(P1 P2 P3 P4 P5 P6)
-    like7 taking7(P1 P2 P3 P4 P5 P6 P7)
-    like8 taking8(P1 P2 P3 P4 P5 P6 P7 P8)
-    like9 taking9(P1 P2 P3 P4 P5 P6 P7 P8 P9)
-    like10 taking10(P1 P2 P3 P4 P5 P6 P7 P8 P9 P10)
-    like11 taking11(P1 P2 P3 P4 P5 P6 P7 P8 P9 P10 P11)
-    like12 taking12(P1 P2 P3 P4 P5 P6 P7 P8 P9 P10 P11 P12)
+    like0 taking0 returning0()
+    like1 taking1 returning1(P1)
+    like2 taking2 returning2(P1 P2)
+    like3 taking3 returning3(P1 P2 P3)
+    like4 taking4 returning4(P1 P2 P3 P4)
+    like5 taking5 returning5(P1 P2 P3 P4 P5)
+    like6 taking6 returning6(P1 P2 P3 P4 P5 P6)
+    like7 taking7 returning7(P1 P2 P3 P4 P5 P6 P7)
+    like8 taking8 returning8(P1 P2 P3 P4 P5 P6 P7 P8)
+    like9 taking9 returning9(P1 P2 P3 P4 P5 P6 P7 P8 P9)
+    like10 taking10 returning10(P1 P2 P3 P4 P5 P6 P7 P8 P9 P10)
+    like11 taking11 returning11(P1 P2 P3 P4 P5 P6 P7 P8 P9 P10 P11)
+    like12 taking12 returning12(P1 P2 P3 P4 P5 P6 P7 P8 P9 P10 P11 P12)
 }
