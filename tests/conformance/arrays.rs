@@ -95,3 +95,18 @@ fn indexing_a_device_array_on_the_host_panics() {
         Ok(())
     });
 }
+
+#[test]
+fn a_region_gives_an_array_its_indices() {
+    let region = Region::new([2, 3]).offset([-1, 5]);
+    assert_eq!(Vec::from_iter(region.indices()), [[-1, 5], [-1, 6], [-1, 7], [0, 5], [0, 6], [0, 7]]);
+    assert_eq!((Region::new([]).indices().count(), Region::new([4, 0]).indices().count()), (1, 0));
+    on_each_device(|device| {
+        let table = device.tabulate(region, |[j, i]| 10 * j + i)?;
+        assert_eq!((table.region(), table.to_vec()?), (region, vec![-5, -4, -3, 5, 6, 7]));
+        let zeros = device.zeros_over::<u8, 2>(table.region())?;
+        assert_eq!((zeros.region(), zeros.to_vec()?), (region, vec![0; 6]));
+        assert_error(device.tabulate(Region::new([1 << 62]), |_| 0.0), ka::ErrorKind::OutOfMemory, &["no room"]);
+        Ok(())
+    });
+}

@@ -15,7 +15,7 @@ use self::view::Header;
 use crate::backend::Memory;
 use crate::launch::fault::Mark;
 use crate::types::{DeviceType, Element, Flat, Ty, encode, layout};
-use crate::{Queue, Result, bail};
+use crate::{Queue, Region, Result, bail};
 
 /// Memory on a device.
 pub(crate) struct Allocation {
@@ -124,6 +124,25 @@ impl Queue {
             bail!(OutOfMemory, "no device has room for {len} elements of {size} bytes");
         };
         Ok(Array(Header::dense(Storage::Device(Arc::new(Allocation::zeroed(self, len, bytes)?)), shape)))
+    }
+
+    /// As [`zeros`](Self::zeros), with the indices of a region, such as another array's.
+    pub fn zeros_over<T: Element, const N: usize>(&self, region: Region<N>) -> Result<Array<T, N>> {
+        Ok(self.zeros(region.shape())?.with_origin(region.origin()))
+    }
+
+    /// A new array with the indices of a region, and the values that a function on the host gives for them.
+    pub fn tabulate<T: Element, const N: usize>(
+        &self,
+        region: Region<N>,
+        value: impl FnMut([isize; N]) -> T,
+    ) -> Result<Array<T, N>> {
+        let (mut values, len) = (Vec::new(), element_count(&region.shape())?);
+        if values.try_reserve_exact(len).is_err() {
+            bail!(OutOfMemory, "the host has no room for {len} elements of {} bytes", size_of::<T>());
+        }
+        values.extend(region.indices().map(value));
+        Ok(self.upload_shaped(region.shape(), &values)?.with_origin(region.origin()))
     }
 
     /// A new one-dimensional array with these values.

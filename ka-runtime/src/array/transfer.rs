@@ -21,7 +21,7 @@ impl<T: Element, const N: usize> View<T, N> {
     /// If a fault has marked the array, that fault is the error.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let Storage::Device(allocation) = &self.header().storage else {
-            return Ok(self.indices().map(|index| self[index]).collect());
+            return Ok(self.region().indices().map(|index| self[index]).collect());
         };
         let queue = &allocation.queue;
         drop(queue.settled_faults()?);
@@ -46,7 +46,7 @@ impl<T: Element, const N: usize> View<T, N> {
     pub fn write(&mut self, values: &[T]) -> Result<()> {
         require_count(&self.shape(), values.len())?;
         let Some(allocation) = self.allocation() else {
-            self.indices().zip(values).for_each(|(index, value)| self[index] = *value);
+            self.region().indices().zip(values).for_each(|(index, value)| self[index] = *value);
             return Ok(());
         };
         let Some(offset) = self.contiguous_offset() else {
@@ -109,17 +109,5 @@ impl<T: Element, const N: usize> View<T, N> {
             shape[axis] == 1 || header.strides[axis] == shape[axis + 1..].iter().product::<usize>() as isize
         };
         (self.is_empty() || (0..N).all(is_packed)).then(|| header.first * layout(&T::ty()).size as usize)
-    }
-
-    /// Every index, in row-major order.
-    fn indices(&self) -> impl Iterator<Item = [isize; N]> + use<T, N> {
-        let (mut index, origin, shape) = (self.origin(), self.origin(), self.shape());
-        (0..self.len()).map(move |mut place| {
-            for axis in (0..N).rev() {
-                index[axis] = origin[axis].wrapping_add_unsigned(place % shape[axis]);
-                place /= shape[axis];
-            }
-            index
-        })
     }
 }

@@ -38,6 +38,21 @@ impl<const N: usize> Region<N> {
     pub fn axis(&self, axis: usize) -> Range<isize> {
         self.origin[axis]..self.origin[axis].saturating_add_unsigned(self.shape[axis])
     }
+
+    /// Every index, in row-major order.
+    pub fn indices(&self) -> impl Iterator<Item = [isize; N]> + use<N> {
+        let Self { origin, shape } = *self;
+        std::iter::successors((!shape.contains(&0)).then_some(origin), move |&(mut index)| {
+            for axis in (0..N).rev() {
+                index[axis] = index[axis].wrapping_add(1);
+                if index[axis] != origin[axis].wrapping_add_unsigned(shape[axis]) {
+                    return Some(index);
+                }
+                index[axis] = origin[axis];
+            }
+            None
+        })
+    }
 }
 
 impl<const N: usize> IndexSpace<N> for Region<N> {
