@@ -375,3 +375,24 @@ fn unroll_makes_the_counter_a_constant() {
         Ok(())
     });
 }
+
+#[test]
+fn a_condition_is_not_tested_again_inside_its_branch() {
+    #[kernel]
+    fn run(item: Item, out: &mut View<i32>, x: &View<i32>) {
+        let at = item.global();
+        if x[at] % 3 != 0 {
+            out[at] = if x[at] % 3 != 0 { 1 } else { 12345 };
+        } else {
+            out[at] = if x[at] % 3 != 0 { 12345 } else { 2 };
+        }
+        out[at] += if x[at] % 3 != 0 { 10 } else { 20 };
+    }
+    crate::devices::on_each_device(|device| {
+        let (mut out, x) = (device.zeros([2])?, device.upload(&[4, 6])?);
+        let ir = device.launch(2, run(&mut out, &x))?.ir();
+        assert_eq!(out.to_vec()?, [11, 22]);
+        assert!(!ir.contains("12345"), "{ir}");
+        Ok(())
+    });
+}

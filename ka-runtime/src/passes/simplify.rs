@@ -56,7 +56,7 @@ impl<'a> Rewrite<'a> for Simplifier<'a> {
             StmtKind::If { condition, then, otherwise }
                 if self.copier.ir.kernel.constant(self.copier.value(*condition)).is_none() =>
             {
-                let (then, otherwise) = (self.block(then), self.block(otherwise));
+                let (then, otherwise) = (self.side(*condition, true, then), self.side(*condition, false, otherwise));
                 self.branch(self.copier.value(*condition), then, otherwise);
             }
             StmtKind::Loop { label, counter: Some(counter), body }
@@ -92,6 +92,18 @@ impl<'a> Simplifier<'a> {
         }
         self.copier.ir.at = at;
         self.copier.ir.take(mark)
+    }
+
+    /// What one side of a branch becomes, given that the old condition, and so what it negates, is settled there.
+    fn side(&mut self, condition: Value, truth: bool, block: &'a [Stmt]) -> Block {
+        let (outside, inside) = (self.copier.value(condition), self.copier.ir.boolean(truth));
+        self.copier.set_value(condition, inside);
+        let side = match self.copier.old.op(condition) {
+            Op::Unary(UnaryOp::Not, negated) => self.side(negated, !truth, block),
+            _ => self.block(block),
+        };
+        self.copier.set_value(condition, outside);
+        side
     }
 
     fn learn(&mut self, var: Var, value: Option<Value>) {
