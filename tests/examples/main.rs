@@ -1,0 +1,6 @@
+//! Runs the models of the examples, from the examples' own source files.
+
+#[path = "../support/devices.rs"]
+pub mod devices;
+pub mod ocean;
+pub mod tsunami;
