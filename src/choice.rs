@@ -112,7 +112,7 @@ impl Device {
         if limits.max_group_size == 0 || limits.max_group_shape.contains(&0) || limits.max_groups.contains(&0) {
             bail!(InvalidArgument, "the limits of {} leave no room for an item", backend.description().name);
         }
-        Ok(Self(Queue::new(backend)))
+        Queue::new(backend).map(Self)
     }
 
     /// Every device that can be opened here.

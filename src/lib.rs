@@ -31,5 +31,10 @@ pub mod prelude {
         Array, DeviceType, Element, Float, IndexList, IndexSpace, Item, Kernel, Number, Region, View, device, kernel,
     };
 
+    pub use ka_runtime::{
+        atomic_add, atomic_and, atomic_compare_exchange, atomic_max, atomic_min, atomic_or, atomic_sub, atomic_swap,
+        atomic_xor,
+    };
+
     pub use crate::{Device, Needs};
 }

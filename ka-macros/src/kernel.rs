@@ -18,6 +18,8 @@ use crate::twin::{self, Source, WithoutHints, hidden, private_ident};
 struct Options {
     group: Option<Expr>,
     fused: bool,
+    /// `partial_groups` or `whole_groups`.
+    edges: Option<Ident>,
 }
 
 impl Options {
@@ -33,8 +35,14 @@ impl Options {
                     "fused" | "fast" => true,
                     _ => return Err(syn::Error::new(mode.span(), r#"`float` is "strict", "fused" or "fast""#)),
                 };
+            } else if option.path.is_ident("partial_groups") || option.path.is_ident("whole_groups") {
+                if options.edges.replace(option.path.require_ident()?.clone()).is_some() {
+                    return Err(option.error("a kernel has either `partial_groups` or `whole_groups`"));
+                }
             } else {
-                return Err(option.error("a kernel's options are `group` and `float`"));
+                return Err(
+                    option.error("a kernel's options are `group`, `float`, `partial_groups` and `whole_groups`")
+                );
             }
             Ok(())
         });
@@ -45,7 +53,7 @@ impl Options {
 
 pub fn expand(options: TokenStream, mut function: ItemFn) -> TokenStream {
     let mut errors = Errors::default();
-    let Options { group, fused } = Options::parse(options, &mut errors);
+    let Options { group, fused, edges } = Options::parse(options, &mut errors);
     let Some((item_type, rank)) = item_param(&function.sig) else {
         let message = "a kernel's first parameter is its work item, such as `item: Item<2>`";
         errors.add(
@@ -74,6 +82,7 @@ pub fn expand(options: TokenStream, mut function: ItemFn) -> TokenStream {
         body = twin::failed_body();
     }
     let group = group.map(|group| quote_spanned!(group.span()=> .in_groups_of(#group)));
+    let edges = edges.map(|edges| quote!(.#edges()));
     let ItemFn { attrs, vis, .. } = function.clone();
     let (hidden, twin) = (hidden(), private_ident("twin"));
     let allowances = hidden.clone().into_iter().skip(2).collect::<TokenStream>();
@@ -89,7 +98,7 @@ pub fn expand(options: TokenStream, mut function: ItemFn) -> TokenStream {
             { #[allow(dead_code)] #function }
             #allowances
             let #twin: ::ka::__private::Twin<_, ()> = { #body };
-            ::ka::__private::kernel_call::<#name, _, _, #rank>(#twin, #fused, #arguments) #group
+            ::ka::__private::kernel_call::<#name, _, _, #rank>(#twin, #fused, #arguments) #group #edges
         }
         #hidden #vis enum #name {}
         #errors

@@ -12,8 +12,12 @@ use crate::types::{Declaration, Record, RecordKind, Variant};
 pub struct Item<const N: usize = 1> {
     global: [isize; N],
     coordinate: [isize; N],
+    local: [isize; N],
+    group: [isize; N],
     extent: [isize; N],
     group_shape: [isize; N],
+    is_listed: bool,
+    may_be_spare: bool,
 }
 
 impl<const N: usize> Record for Item<N> {
@@ -22,7 +26,7 @@ impl<const N: usize> Record for Item<N> {
         kind: RecordKind::Struct,
         variants: &[Variant {
             name: "Item",
-            fields: &["global", "coordinate", "extent", "group_shape"],
+            fields: &["global", "coordinate", "local", "group", "extent", "group_shape", "is_listed", "may_be_spare"],
             discriminant: 0,
         }],
     };
@@ -32,12 +36,24 @@ impl<const N: usize> Record for Item<N> {
 impl<const N: usize> Item<N> {
     /// The index after the space's mapping: shifted by offsets, possibly negative, or read from the list.
     pub fn global(self) -> [isize; N] {
+        assert!(!(self.is_spare() && self.is_listed), "a spare item has no index in the list");
         self.global
     }
 
     /// The item's row-major place in the launch, in `0..count()`, whatever the mapping and the group shape.
     pub fn position(self) -> isize {
-        row_major(self.coordinate, self.extent)
+        if self.is_spare() {
+            self.count().saturating_add(self.local_position())
+        } else {
+            row_major(self.coordinate, self.extent)
+        }
+    }
+
+    /// Whether the item lies outside the space. Only a `whole_groups` kernel has such items. Their
+    /// [`position`](Self::position) is at least `count()`, and on a list their [`global`](Self::global) faults.
+    pub fn is_spare(self) -> bool {
+        self.may_be_spare
+            && self.coordinate.into_iter().zip(self.extent).fold(false, |any, (at, extent)| any | (at >= extent))
     }
 
     /// The launch's size on each axis.
@@ -52,12 +68,12 @@ impl<const N: usize> Item<N> {
 
     /// The item's index within its group. Offsets do not shift it.
     pub fn local(self) -> [isize; N] {
-        std::array::from_fn(|axis| (self.coordinate[axis] as usize % self.group_shape[axis] as usize) as isize)
+        self.local
     }
 
     /// The index of the item's group. Offsets do not shift it.
     pub fn group(self) -> [isize; N] {
-        std::array::from_fn(|axis| (self.coordinate[axis] as usize / self.group_shape[axis] as usize) as isize)
+        self.group
     }
 
     /// A whole group's size on each axis.

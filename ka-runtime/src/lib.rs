@@ -8,6 +8,7 @@ extern crate self as ka;
 mod array;
 pub mod backend;
 mod error;
+mod group;
 pub mod ir;
 mod item;
 mod launch;
@@ -21,6 +22,8 @@ mod types;
 
 pub use array::{Array, HostCopy, Slice, SliceMut, View, ViewIndex};
 pub use error::{Error, ErrorKind, Result};
+pub use group::Subgroup;
+pub use group::atomic::*;
 pub use item::Item;
 pub use ka_macros::{DeviceType, device, func, kernel};
 pub use launch::{Call, Kernel, LaunchConfig, Occupancy, Queue};

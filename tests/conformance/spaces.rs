@@ -19,6 +19,11 @@ pub struct Seen<const N: usize> {
 
 #[kernel]
 pub fn look<const N: usize>(item: Item<N>, seen: &mut View<Seen<N>>) {
+    record(item, seen);
+}
+
+#[device]
+pub fn record<const N: usize>(item: Item<N>, seen: &mut View<Seen<N>>) {
     seen[item.position()] = Seen {
         visits: seen[item.position()].visits + 1,
         global: item.global(),

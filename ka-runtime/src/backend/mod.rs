@@ -6,7 +6,7 @@ pub use raw::{Description, DeviceKind, Grid, KernelInfo, Limits, Memory, Program
 
 pub use crate::launch::instance::{Instance, Plan, Request};
 pub use crate::launch::mapping::GridMapping;
-use crate::launch::{group, mapping};
+use crate::launch::{group, mapping, pieces};
 pub use crate::space::{Shape, Space};
 pub use crate::types::LaunchWords;
 use crate::{Result, ir};
@@ -89,7 +89,7 @@ pub trait Backend: Send + Sync + 'static {
         buffers: &[&Memory],
     ) -> Result<Option<RawFault>> {
         let mut fault = None;
-        mapping::for_each_piece(space, plan.raw_group, &self.description().limits, words, |grid, params| {
+        pieces::for_each_piece(space, plan, &self.description().limits, words, |grid, params| {
             // SAFETY: pieces keep to the limits, and the plan's variant checks each access that is not proven.
             let found = unsafe { self.start(&*plan.variant.program, grid, params, buffers) }?;
             fault = fault.take().or(found);

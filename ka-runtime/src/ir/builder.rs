@@ -194,6 +194,12 @@ impl Builder {
         }
     }
 
+    /// The low and the high `I32` of an integer. An `I32` is extended by its sign.
+    pub fn halves(&mut self, a: Value) -> [Value; 2] {
+        let high = self.binary_with(BinaryOp::Shr, a, if self.kernel.ty(a) == Type::I32 { 31 } else { 32 });
+        [a, high].map(|half| self.resize(half, Type::I32, true))
+    }
+
     /// Reads from a buffer.
     pub fn load(&mut self, address: Address) -> Value {
         self.value(self.kernel.field(address).ty.value_type(), Op::Load(address))

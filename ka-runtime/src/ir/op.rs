@@ -141,6 +141,8 @@ pub enum ItemQuery {
     Group(u8),
     /// One if the space is an index list, else zero.
     IsList,
+    /// One if no item of the launch is missing from a group or can leave one early, else zero.
+    EveryoneRemains,
     /// The launch's size on an axis.
     Extent(u8),
     /// The group's size on an axis.

@@ -3,6 +3,7 @@
 use std::any::TypeId;
 use std::marker::PhantomData;
 
+use crate::lower::Edges;
 use crate::space::GroupShape;
 use crate::twin::{Body, CalleeFn, Twin};
 use crate::types::DeviceType;
@@ -15,6 +16,7 @@ pub struct Call<K, A, const N: usize> {
     /// Tells apart kernels, and the choices of one kernel's generic parameters.
     pub(crate) id: TypeId,
     pub(crate) fused: bool,
+    pub(crate) edges: Edges,
     pub(crate) group: Option<[usize; N]>,
     kernel: PhantomData<fn() -> K>,
 }
@@ -25,6 +27,20 @@ impl<K, A, const N: usize> Call<K, A, N> {
     #[inline]
     pub fn in_groups_of(self, shape: impl GroupShape<N>) -> Self {
         Self { group: Some(shape.axes()), ..self }
+    }
+
+    /// What `#[kernel(partial_groups)]` does.
+    #[doc(hidden)]
+    #[inline]
+    pub fn partial_groups(self) -> Self {
+        Self { edges: Edges::PartialGroups, ..self }
+    }
+
+    /// What `#[kernel(whole_groups)]` does.
+    #[doc(hidden)]
+    #[inline]
+    pub fn whole_groups(self) -> Self {
+        Self { edges: Edges::WholeGroups, ..self }
     }
 }
 
@@ -42,5 +58,13 @@ pub fn argument<T: DeviceType>(value: T) -> T {
 /// The call of the kernel with this twin.
 #[inline(always)]
 pub fn kernel_call<K, B: Body, A, const N: usize>(_: Twin<B, ()>, fused: bool, arguments: A) -> Call<K, A, N> {
-    Call { arguments, callee: B::callee, id: typeid::of::<(B, A)>(), fused, group: None, kernel: PhantomData }
+    Call {
+        arguments,
+        callee: B::callee,
+        id: typeid::of::<(B, A)>(),
+        fused,
+        edges: Edges::Unsaid,
+        group: None,
+        kernel: PhantomData,
+    }
 }

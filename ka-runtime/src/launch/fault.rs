@@ -30,11 +30,12 @@ impl Fault {
     pub fn new(lowered: &Lowered, words: &[u64], raw: &RawFault) -> Arc<Self> {
         let (check, (item, details)) = (&lowered.checks[raw.check.index()], raw.details.split_at(lowered.rank));
         let what = match check.kind {
-            CheckKind::ViewBounds { view, signed, writes } => {
-                let (name, view) = (&lowered.kernel.buffers[view].name, lowered.views[view]);
+            CheckKind::ViewBounds { buffer, rank, signed, writes } => {
+                let (name, view) = (&lowered.kernel.buffers[buffer.index()].name, lowered.views.get(buffer.index()));
                 let number = |bits: &i64| if signed { bits.to_string() } else { (*bits as u64).to_string() };
-                let index: Vec<String> = details[..view.rank].iter().map(number).collect();
-                let bounds = (0..view.rank).map(|axis| {
+                let index: Vec<String> = details[..rank].iter().map(number).collect();
+                let bounds = (0..rank).map(|axis| {
+                    let Some(view) = view else { return format!("0..{}", details[rank + axis]) };
                     let [origin, extent] =
                         [view.origin(axis), view.extent(axis)].map(|word| i128::from(words[word as usize] as i64));
                     format!("{origin}..{}", origin + extent)

@@ -42,11 +42,26 @@ pub(crate) fn checked_size(shape: &[usize], is_list: bool, limits: &Limits) -> R
     Ok(size)
 }
 
-/// The device's group for a shape. Items cannot tell it from the shape, so it may be smaller where limits say so.
-pub(crate) fn raw_group(shape: &[usize], limits: &Limits) -> [u32; 3] {
+/// The largest shape within `shape` whose groups divide a space.
+pub(crate) fn dividing(space: &Space, shape: Shape) -> Shape {
+    std::array::from_fn(|axis| (1..=shape[axis]).rfind(|size| space.extent[axis] % *size as i64 == 0).unwrap_or(1))
+}
+
+/// The device's group for a shape.
+///
+/// Where an axis is past its limit, a cooperative kernel's items all lie along x. Those of another kernel cannot
+/// tell the device's group from the shape, so it is cut to fit.
+pub(crate) fn raw_group(shape: &[usize], cooperative: bool, limits: &Limits) -> Result<[u32; 3]> {
     let mut group = [1; 3];
     for (id, size) in shape.iter().rev().enumerate() {
         group[id.min(2)] *= *size as u32;
     }
-    std::array::from_fn(|id| group[id].min(limits.max_group_shape[id]))
+    let (within, size) = (std::array::from_fn(|id| group[id].min(limits.max_group_shape[id])), group.iter().product());
+    if !cooperative || within == group {
+        return Ok(within);
+    }
+    if size > limits.max_group_shape[0] {
+        bail!(Unsupported, "a group of {shape:?} does not fit in the device's {:?}", limits.max_group_shape);
+    }
+    Ok([size, 1, 1])
 }

@@ -7,15 +7,14 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::group;
-use super::mapping::GridMapping;
+use super::variant::{Form, Variant};
 use crate::array::Allocation;
-use crate::backend::{Backend, Program};
+use crate::backend::{Backend, Limits};
 use crate::ir::{self, BufferId, ItemQuery, Op};
-use crate::lower::Lowered;
-use crate::passes::proof::{Claims, Interval, Proof};
-use crate::passes::specialise::{Facts, MOST_SMALL_ELEMENTS, Word, specialise};
-use crate::passes::{self, record_faults::record_faults};
-use crate::space::{ListForm, Shape, Space};
+use crate::lower::{Edges, Lowered};
+use crate::passes::proof::{Claims, Interval, Proof, Proven};
+use crate::passes::specialise::{Facts, MOST_SMALL_ELEMENTS, Word};
+use crate::space::{Shape, Space};
 use crate::{Result, bail};
 
 /// Past this many variants of one form, a new one claims only what they all do, so that compiling comes to an end.
@@ -50,25 +49,8 @@ pub struct Request<'a> {
 pub struct Plan {
     pub(crate) variant: Arc<Variant>,
     pub(crate) raw_group: [u32; 3],
-}
-
-/// Compiled code for launches of one form, about which some things are assumed.
-pub(crate) struct Variant {
-    pub program: Box<dyn Program>,
-    pub ir: ir::Kernel,
-    /// Whether it takes a buffer for faults.
-    pub records_faults: bool,
-    /// The views that it reads.
-    pub reads: Vec<usize>,
-}
-
-/// What a variant must match exactly.
-#[derive(Clone, PartialEq)]
-struct Form {
-    list: Option<ListForm>,
-    group_shape: Option<Shape>,
-    raw_group: Option<[u32; 3]>,
-    buffers: SmallVec<[BufferId; 8]>,
+    /// The group shape of a cooperative kernel.
+    pub(crate) cooperating: Option<Shape>,
 }
 
 /// What a variant relies on. Less would do too, more slowly.
@@ -82,7 +64,8 @@ struct Assumptions {
 impl Instance {
     pub(crate) fn new(lowered: Lowered) -> Self {
         let (kernel, proof) = (&lowered.kernel, Proof::new(&lowered.kernel));
-        let views: Vec<_> = kernel.used_buffers().iter().map(|buffer| lowered.views[buffer.index()]).collect();
+        let views: Vec<_> =
+            kernel.used_buffers().iter().filter_map(|buffer| lowered.views.get(buffer.index()).copied()).collect();
         let mut layout_facts = Vec::new();
         for (number, view) in views.iter().enumerate() {
             let placement = |view: &crate::types::ViewWords| {
@@ -166,39 +149,122 @@ impl Instance {
                 "{kernel} computes in f64, which {device} does not have; use f32, or `Device::auto_with(Needs::F64)`"
             );
         }
-        let shape =
-            space.group.unwrap_or_else(|| backend.choose_group(space, group::DEFAULT_SIZE.min(limits.max_group_size)));
-        let size = group::checked_size(&shape[..space.rank], space.list.is_some(), limits)?;
-        let raw_group = group::raw_group(&shape[..space.rank], limits);
+        let (kernel, rank) = (&self.lowered.kernel, space.rank);
+        let shape = space.group.unwrap_or_else(|| self.default_shape(backend, request));
+        let size = group::checked_size(&shape[..rank], space.list.is_some(), limits)?;
+        let raw_group = group::raw_group(&shape[..rank], kernel.cooperative, limits)?;
+        let is_ragged = kernel.cooperative && group::dividing(space, shape) != shape && !space.is_empty();
+        if is_ragged && self.needs_dividing_groups() {
+            bail!(
+                InvalidArgument,
+                "{} has shared memory, and groups of {:?} do not divide {:?}; mark it `#[kernel(whole_groups)]` to run \
+                 the spare items too, or `#[kernel(partial_groups)]` to do without them",
+                kernel.name,
+                &shape[..rank],
+                &space.extent[..rank]
+            );
+        }
+        let proven = self.prove(space, request.words, &shape);
+        let buffer_for =
+            |buffer| if buffer < request.arrays.len() { self.buffer_for(request.arrays, buffer) } else { buffer };
         let mut form = Form {
             list: space.list.map(|list| list.form),
-            group_shape: self.uses_group_shape.then_some(shape),
-            raw_group: limits.compiles_group_shape.then_some(raw_group),
-            buffers: (0..request.arrays.len())
-                .map(|view| BufferId::new(self.buffer_for(request.arrays, view)))
-                .collect(),
+            group_shape: (self.uses_group_shape || kernel.cooperative).then_some(shape),
+            raw_group: (limits.compiles_group_shape || kernel.cooperative).then_some(raw_group),
+            buffers: (0..kernel.buffers.len()).map(|buffer| BufferId::new(buffer_for(buffer))).collect(),
+            shared: self.shared_memory(&proven, limits)?.0,
+            is_ragged,
         };
-        let assumptions = self.assumptions(request, &shape);
+        let assumptions = self.assumptions(request, proven.claims);
         let mut variant = self.variant(backend, &form, assumptions.clone())?;
         if size > variant.program.info().max_group_size {
             // Told the group, the device's compiler uses few enough registers for it.
             form.raw_group = Some(raw_group);
             variant = self.variant(backend, &form, assumptions)?;
         }
-        Ok(Plan { variant, raw_group })
+        Ok(Plan { variant, raw_group, cooperating: kernel.cooperative.then_some(shape) })
     }
 
-    fn assumptions(&self, Request { space, words, arrays }: &Request, shape: &Shape) -> Assumptions {
-        let claims = self.proof.claims(words, &|query| match query {
+    fn needs_dividing_groups(&self) -> bool {
+        self.lowered.shares && self.lowered.edges == Edges::Unsaid
+    }
+
+    /// The device's choice of a group of at most `size` items, made smaller if it must divide the space.
+    pub(crate) fn shape_of_size(&self, backend: &(impl Backend + ?Sized), space: &Space, size: usize) -> Shape {
+        let shape = backend.choose_group(space, size);
+        if self.needs_dividing_groups() { group::dividing(space, shape) } else { shape }
+    }
+
+    /// The usual group, halved until its shared memory fits.
+    fn default_shape(&self, backend: &(impl Backend + ?Sized), Request { space, words, .. }: &Request) -> Shape {
+        let limits = &backend.description().limits;
+        let sizes = std::iter::successors(Some(group::DEFAULT_SIZE.min(limits.max_group_size)), |size| {
+            (*size > 1).then_some(size / 2)
+        });
+        let mut shapes = sizes.map(|size| self.shape_of_size(backend, space, size));
+        shapes.find(|shape| self.shared_bytes(space, words, shape, limits).is_ok()).unwrap_or([1; _])
+    }
+
+    /// The shared memory of a group of this shape, or why the device cannot give it.
+    pub(crate) fn shared_bytes(&self, space: &Space, words: &[u64], shape: &Shape, limits: &Limits) -> Result<usize> {
+        if self.lowered.kernel.cooperative {
+            Ok(self.shared_memory(&self.prove(space, words, shape), limits)?.1)
+        } else {
+            Ok(0)
+        }
+    }
+
+    /// The length of each buffer that is shared, and their bytes in all.
+    fn shared_memory(&self, proven: &Proven, limits: &Limits) -> Result<(Vec<Option<u32>>, usize)> {
+        let (kernel, mut lens, mut bytes) = (&self.lowered.kernel, Vec::new(), 0_u128);
+        for (buffer, len) in kernel.buffers.iter().zip(&proven.shared) {
+            let Some(len) = len else {
+                bail!(
+                    InvalidArgument,
+                    "the shape of \"{}\" in {} is negative, or is not computed from scalar arguments and the group shape",
+                    buffer.name,
+                    kernel.name
+                );
+            };
+            lens.push(buffer.shared.map(|_| (*len).clamp(1, u32::MAX.into()) as u32));
+            bytes += (u128::from(*len) * u128::from(buffer.element.size)).next_multiple_of(16);
+        }
+        if bytes > limits.max_shared_bytes as u128 {
+            let most = limits.max_shared_bytes;
+            bail!(
+                Unsupported,
+                "a group of {} needs {bytes} bytes of shared memory, and the device has {most}",
+                kernel.name
+            );
+        }
+        Ok((lens, bytes as usize))
+    }
+
+    fn prove(&self, space: &Space, words: &[u64], shape: &Shape) -> Proven {
+        let last = |axis: u8| (space.extent[usize::from(axis)] - 1).max(0);
+        let size = |axis: u8| shape[usize::from(axis)] as i64;
+        let spare =
+            |axis| if self.lowered.edges == Edges::WholeGroups { size(axis) - 1 - last(axis) % size(axis) } else { 0 };
+        // The indices of spare items can wrap.
+        let up_to = |low, high: i64, spare| {
+            high.checked_add(spare).map_or(Interval::any(ir::Type::I64), |high| Interval::new(low, high))
+        };
+        self.proof.prove(words, &|query| match query {
             ItemQuery::Global(axis) => {
                 let (low, high) = space.bounds(axis.into());
-                Interval::new(low, high)
+                up_to(low, high, if space.list.is_some() { 0 } else { spare(axis) })
             }
-            ItemQuery::Coordinate(axis) => Interval::new(0, (space.extent[usize::from(axis)] - 1).max(0)),
-            ItemQuery::Local(_) | ItemQuery::Group(_) | ItemQuery::IsList => Interval::any(ir::Type::I64),
+            ItemQuery::Coordinate(axis) => up_to(0, last(axis), spare(axis)),
+            ItemQuery::Local(axis) => Interval::new(0, size(axis) - 1),
+            ItemQuery::Group(axis) => Interval::new(0, last(axis) / size(axis)),
             ItemQuery::Extent(axis) => Interval::exactly(space.extent[usize::from(axis)]),
-            ItemQuery::GroupShape(axis) => Interval::exactly(shape[usize::from(axis)] as i64),
-        });
+            ItemQuery::GroupShape(axis) => Interval::exactly(size(axis)),
+            ItemQuery::IsList => Interval::exactly(space.list.is_some().into()),
+            ItemQuery::EveryoneRemains => Interval::new(0, 1),
+        })
+    }
+
+    fn assumptions(&self, Request { words, arrays, .. }: &Request, claims: Claims) -> Assumptions {
         let holds = |&(word, known): &(u32, Word)| {
             words[word as usize]
                 == match known {
@@ -237,7 +303,6 @@ impl Instance {
     }
 
     fn compile(&self, backend: &(impl Backend + ?Sized), form: &Form, assumptions: &Assumptions) -> Result<Variant> {
-        let (lowered, limits) = (&self.lowered, &backend.description().limits);
         let holding = self.layout_facts.iter().zip(&assumptions.layouts).filter(|(_, holds)| **holds);
         let facts = Facts {
             claims: &assumptions.claims,
@@ -246,24 +311,7 @@ impl Instance {
             buffers: &form.buffers,
             group_shape: form.group_shape.as_ref().map_or(&[], |shape| shape),
         };
-        // The word after the arguments' holds the place of the launch's fault record.
-        let mapping = GridMapping {
-            rank: lowered.rank,
-            list: form.list,
-            first_word: lowered.words + 1,
-            has_spare_items: !limits.runs_rows,
-        };
-        let mut kernel = passes::optimise(backend.map_indices(&specialise(&lowered.kernel, &facts), mapping));
-        passes::hoist(&mut kernel);
-        kernel.group = form.raw_group;
-        let loaded: Vec<_> =
-            kernel.live_values().iter().filter_map(|value| Some(kernel.op(*value).address()?.buffer)).collect();
-        let reads = (0..lowered.views.len()).filter(|view| loaded.contains(&form.buffers[*view])).collect();
-
-        let recording = if limits.queued { record_faults(&kernel, lowered.words) } else { None };
-        let started = recording.as_ref().unwrap_or(&kernel);
-        started.verify()?;
-        Ok(Variant { program: backend.compile(started)?, records_faults: recording.is_some(), reads, ir: kernel })
+        Variant::compile(backend, &self.lowered, form, &facts)
     }
 }
 

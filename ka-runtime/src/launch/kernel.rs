@@ -2,13 +2,15 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use super::call::{Arguments, Call};
-use super::instance::Variant;
+use super::instance::Instance;
+use super::variant::Variant;
 use super::{Queue, group};
-use crate::Result;
 use crate::backend::KernelInfo;
-use crate::space::{GroupShape, IndexSpace, Space};
+use crate::space::{GroupShape, IndexSpace, Space, padded};
+use crate::{Result, bail};
 
 /// The kernel `K` of rank `N`, compiled for a device. `compile` and every `launch` return one.
 ///
@@ -19,11 +21,19 @@ use crate::space::{GroupShape, IndexSpace, Space};
 /// that this `Kernel` came from; [`launch`](Self::launch) compiles another if it needs one.
 pub struct Kernel<K, const N: usize = 1> {
     pub(super) queue: Queue,
-    pub(super) variant: std::sync::Arc<Variant>,
+    pub(super) variant: Arc<Variant>,
+    /// For a cooperative kernel, what its shared memory follows from.
+    pub(super) sharing: Option<Arc<Sharing>>,
     pub(super) extent: [i64; N],
     pub(super) fixed_group: Option<[usize; N]>,
     pub(super) kernel: PhantomData<fn() -> K>,
 }
+
+/// A kernel and the words of its arguments.
+type Sharing = (Arc<Instance>, Box<[u64]>);
+
+/// The step between the group sizes that are tried.
+const SIZE_STEP: usize = 32;
 
 /// A suggested way to launch a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,23 +72,76 @@ impl<K, const N: usize> Kernel<K, N> {
     }
 
     /// The group that keeps the device busiest, shaped for the space that the kernel was compiled on.
+    ///
+    /// Shared memory that grows with the group is taken into account, for the arguments that it was compiled with.
     pub fn launch_config(&self) -> Result<LaunchConfig<N>> {
-        let (size, groups) = self.variant.program.suggested_groups()?;
-        let space = Space::of_ranges(self.extent.map(|extent| 0..extent.into()))?;
-        let shape = self.queue.backend().choose_group(&space, size);
-        let group = self.fixed_group.unwrap_or(std::array::from_fn(|axis| shape[axis]));
-        let group_size = group.iter().product();
-        Ok(LaunchConfig { group, group_size, groups: (size * groups).div_ceil(group_size) })
+        self.launch_config_up_to(usize::MAX)
+    }
+
+    /// As [`launch_config`](Self::launch_config), among groups of at most `max_size` items.
+    pub fn launch_config_up_to(&self, max_size: usize) -> Result<LaunchConfig<N>> {
+        let (space, backend) = (self.space()?, self.queue.backend());
+        self.launch_config_with(max_size, |size| {
+            let shape = match self.sharing.as_deref() {
+                Some((instance, _)) => instance.shape_of_size(backend, &space, size),
+                None => backend.choose_group(&space, size),
+            };
+            std::array::from_fn(|axis| shape[axis])
+        })
+    }
+
+    /// As [`launch_config_up_to`](Self::launch_config_up_to), with a rule that gives a shape of about each size.
+    pub fn launch_config_with(&self, max_size: usize, rule: impl Fn(usize) -> [usize; N]) -> Result<LaunchConfig<N>> {
+        let (limits, (suggested_size, suggested_groups)) =
+            (&self.queue.description().limits, self.variant.program.suggested_groups()?);
+        let can_tell = self.variant.program.resident_groups(1, 0)?.is_some();
+        let largest =
+            max_size.min(if can_tell && self.sharing.is_some() { limits.max_group_size } else { suggested_size });
+        let sizes = std::iter::successors(Some(largest), |size| {
+            (*size > 1).then(|| if *size > SIZE_STEP { (size - 1) / SIZE_STEP * SIZE_STEP } else { size / 2 })
+        });
+        let (mut best, mut refusal) = (None::<(usize, LaunchConfig<N>)>, None);
+        for size in sizes.filter(|size| *size > 0) {
+            let group = self.fixed_group.unwrap_or_else(|| rule(size));
+            let resident = match self.occupancy(group) {
+                Ok(occupancy) => occupancy.resident_groups,
+                Err(error) => {
+                    refusal = Some(error);
+                    continue;
+                }
+            };
+            let group_size: usize = group.iter().product();
+            let filling =
+                resident.filter(|groups| *groups > 0).zip(limits.compute_units).map(|(groups, units)| groups * units);
+            let groups = filling.unwrap_or((suggested_size * suggested_groups).div_ceil(group_size));
+            let busy_items = resident.unwrap_or(0) * group_size;
+            if group_size <= max_size && best.is_none_or(|(most, _)| busy_items > most) {
+                best = Some((busy_items, LaunchConfig { group, group_size, groups }));
+            }
+        }
+        match (best, refusal) {
+            (Some((_, config)), _) => Ok(config),
+            (None, Some(error)) => Err(error),
+            (None, None) => bail!(InvalidArgument, "no group of {} has at most {max_size} items", self.variant.ir.name),
+        }
     }
 
     /// How busy groups of this shape would keep the device.
     pub fn occupancy(&self, shape: impl GroupShape<N>) -> Result<Occupancy> {
-        let limits = &self.queue.description().limits;
-        let size = group::checked_size(&shape.axes(), false, limits)?;
-        let resident_groups = self.variant.program.resident_groups(size, 0)?;
+        let (limits, shape) = (&self.queue.description().limits, shape.axes());
+        let size = group::checked_size(&shape, false, limits)?;
+        let shared_bytes = match self.sharing.as_deref() {
+            Some((instance, words)) => instance.shared_bytes(&self.space()?, words, &padded(shape), limits)?,
+            None => 0,
+        };
+        let resident_groups = self.variant.program.resident_groups(size, shared_bytes)?;
         let fraction =
             resident_groups.zip(limits.resident_items).map(|(groups, room)| (groups * size) as f64 / room as f64);
         Ok(Occupancy { resident_groups, fraction })
+    }
+
+    fn space(&self) -> Result<Space<'static>> {
+        Space::of_ranges(self.extent.map(|extent| 0..extent.into()))
     }
 
     /// Launches the kernel on its device, over any space and with any arguments.
@@ -90,7 +153,7 @@ impl<K, const N: usize> Kernel<K, N> {
 
 impl<K, const N: usize> Clone for Kernel<K, N> {
     fn clone(&self) -> Self {
-        Self { queue: self.queue.clone(), variant: self.variant.clone(), ..*self }
+        Self { queue: self.queue.clone(), variant: self.variant.clone(), sharing: self.sharing.clone(), ..*self }
     }
 }
 

@@ -6,6 +6,10 @@ pub(crate) mod group;
 pub(crate) mod instance;
 mod kernel;
 pub(crate) mod mapping;
+pub(crate) mod pieces;
+pub(crate) mod print;
+mod start;
+mod variant;
 
 use std::any::TypeId;
 use std::fmt;
@@ -19,13 +23,14 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::call::Arguments;
-use self::fault::{Event, Fault, FaultLog, spread};
-use self::instance::{Instance, Plan, Request, Variant};
+use self::fault::FaultLog;
+use self::instance::{Instance, Request};
+use self::variant::Variant;
 use crate::array::{Allocation, Storage};
 use crate::backend::{Backend, Description, Memory};
 use crate::lower::{Source, lower};
 use crate::space::{IndexSpace, Shape, Space, padded};
-use crate::types::{Flat, LaunchWords};
+use crate::types::Flat;
 use crate::{Result, bail};
 
 /// The work of one device, which runs in order. A `Device` derefs to its queue, and its clones share it.
@@ -38,14 +43,17 @@ type Instances = FxHashMap<Box<[u32]>, Arc<Instance>>;
 struct Shared {
     instances: RwLock<FxHashMap<TypeId, Instances>>,
     faults: Mutex<FaultLog>,
+    /// Stands in for the buffers that a launch does not use.
+    nothing: Box<Memory>,
     /// Last, so that it outlives its programs and its memory.
     backend: Box<dyn Backend>,
 }
 
 impl Queue {
     /// The queue of a backend's device.
-    pub fn new(backend: impl Backend) -> Self {
-        Self(Arc::new(Shared { instances: RwLock::default(), faults: Mutex::default(), backend: Box::new(backend) }))
+    pub fn new(backend: impl Backend) -> Result<Self> {
+        let (nothing, backend) = (backend.allocate(0)?, Box::new(backend));
+        Ok(Self(Arc::new(Shared { instances: RwLock::default(), faults: Mutex::default(), nothing, backend })))
     }
 
     /// The device's name and limits.
@@ -110,12 +118,20 @@ impl Queue {
     ) -> Result<Kernel<K, N>> {
         let (space, mut flat) = (space.space()?, Flat::default());
         call.arguments.flatten(&mut flat);
-        let source =
-            Source { callee: call.callee, fused: call.fused, rank: N, arguments: A::ty, variants: &flat.variants };
+        let source = Source {
+            callee: call.callee,
+            fused: call.fused,
+            edges: call.edges,
+            target: &self.description().limits,
+            rank: N,
+            arguments: A::ty,
+            variants: &flat.variants,
+        };
         let instance = self.instance(call.id, &source)?;
         let variant = self.run(&instance, space, call.group.map(padded), &mut flat, starts)?;
         let extent = std::array::from_fn(|axis| space.extent[axis]);
-        Ok(Kernel { queue: self.clone(), variant, extent, fixed_group: call.group, kernel: PhantomData })
+        let sharing = instance.lowered.kernel.cooperative.then(|| Arc::new((instance, flat.words[..].into())));
+        Ok(Kernel { queue: self.clone(), variant, extent, sharing, fixed_group: call.group, kernel: PhantomData })
     }
 
     fn instance(&self, id: TypeId, source: &Source) -> Result<Arc<Instance>> {
@@ -159,6 +175,9 @@ impl Queue {
         }
         if let Some(list) = space.list {
             self.require_own(&list.memory, format_args!("the index list of {}", kernel.name))?;
+            if kernel.cooperative {
+                space.list = Some(list.plain(space.rank)?);
+            }
         }
         let plan = self.backend().prepare(instance, &Request { space, words: &flat.words, arrays: &arrays })?;
         if starts && !space.is_empty() {
@@ -175,48 +194,6 @@ impl Queue {
                 InvalidArgument,
                 "{what} belongs to another device ({theirs}) than the launch ({ours}); clone one `Device` to share arrays"
             );
-        }
-        Ok(())
-    }
-
-    fn start(
-        &self,
-        instance: &Arc<Instance>,
-        plan: &Plan,
-        space: &Space,
-        words: &mut LaunchWords,
-        arrays: &[&Allocation],
-    ) -> Result<()> {
-        let (backend, variant, lowered) = (self.backend(), &*plan.variant, &instance.lowered);
-        // On a device that queues, the lock keeps the log in the order of the launches.
-        let mut log = backend.description().limits.queued.then(|| self.faults());
-        if let Some(log) = &mut log {
-            log.reserve(backend, variant.records_faults)?;
-        }
-        let record = log.as_ref().filter(|_| variant.records_faults).and_then(|log| log.next_record());
-        words.push(record.map_or(0, |(_, place)| place));
-        let memories = arrays.iter().copied().chain(space.list.map(|list| &list.memory)).map(|array| &*array.memory);
-        let buffers: SmallVec<[&Memory; 16]> = memories.chain(record.map(|(memory, _)| memory)).collect();
-        // SAFETY: the plan is this launch's. Its call borrows each array as the kernel uses it, and the log is locked.
-        let fault = unsafe { backend.launch(plan, space, words, &buffers) }?;
-        drop(buffers);
-
-        let reads = variant.reads.iter().map(|view| &arrays[*view].mark);
-        let writes = arrays
-            .iter()
-            .zip(&lowered.kernel.buffers)
-            .filter(|(_, buffer)| buffer.writable)
-            .map(|(array, _)| &array.mark);
-        match &mut log {
-            Some(log) if variant.records_faults || !log.is_settled() => {
-                let record = variant.records_faults.then(|| (instance.clone(), words[..lowered.words as usize].into()));
-                log.push(Event::Launch { record, reads: reads.cloned().collect(), writes: writes.cloned().collect() });
-            }
-            _ => {
-                let fault = fault.map(|raw| Fault::new(lowered, words, &raw));
-                fault.iter().for_each(|fault| self.faults().found(fault));
-                spread(fault, reads, writes);
-            }
         }
         Ok(())
     }

@@ -3,8 +3,8 @@
 use ka_syntax::Primitive;
 
 use super::node::{Cell, Kind, Node, ir_type};
-use super::{Flow, Lowerer, Source};
-use crate::ir::{CompareOp, ItemQuery, Op, Type};
+use super::{Edges, Flow, Lowerer, Source};
+use crate::ir::{Buffer, CompareOp, ItemQuery, Layout, Op, Stored, Type};
 use crate::item::Item;
 use crate::twin::Code;
 use crate::twin::tags::Constant;
@@ -25,7 +25,7 @@ enum Access {
     Shared,
 }
 
-impl Lowerer {
+impl Lowerer<'_> {
     /// Lowers the whole kernel.
     pub(super) fn kernel(&mut self, source: &Source) -> Flow {
         let callee = (source.callee)();
@@ -41,17 +41,24 @@ impl Lowerer {
             arguments.push(self.host_value(&pair[0], name, Access::Owned, &mut reader)?);
             rest = &pair[1];
         }
+        for (name, writable) in [("index list", false), ("faults", true), ("output", true)] {
+            self.ir.kernel.buffers.push(Buffer::global(name, writable, Layout::of([Stored::I32])));
+        }
         self.call(callee, arguments)
     }
 
     fn item(&mut self) -> Node {
-        let fields =
-            [ItemQuery::Global, ItemQuery::Coordinate, ItemQuery::Extent, ItemQuery::GroupShape].map(|query| {
-                Node::group(
-                    Kind::Array,
-                    self.item_query(query).into_iter().map(|value| Node::scalar(Primitive::ISIZE, value)),
-                )
-            });
+        use ItemQuery::{Coordinate, Extent, Global, Group, GroupShape, Local};
+        let mut fields = Vec::from([Global, Coordinate, Local, Group, Extent, GroupShape].map(|query| {
+            Node::group(
+                Kind::Array,
+                self.item_query(query).into_iter().map(|value| Node::scalar(Primitive::ISIZE, value)),
+            )
+        }));
+        let is_list = self.ir.value(Type::I64, Op::Item(ItemQuery::IsList));
+        let flags =
+            [self.ir.compare_with(CompareOp::Ne, is_list, 0), self.ir.boolean(self.edges == Edges::WholeGroups)];
+        fields.extend(flags.map(|flag| Node::scalar(Primitive::Bool, flag)));
         self.record(Item::<1>::DECLARATION, None, 0, Node::tuple(fields))
     }
 

@@ -29,7 +29,7 @@ pub fn references(type_name: &str) -> (usize, bool) {
     (count, type_name.starts_with("&mut "))
 }
 
-impl Lowerer {
+impl Lowerer<'_> {
     pub(super) fn function(&mut self, syntax: &'static [u8]) -> Flow<Rc<Function>> {
         let key = (syntax.as_ptr(), syntax.len());
         if !self.functions.contains_key(&key) {

@@ -28,7 +28,7 @@ pub struct Exit {
 /// What to do, on the path where a condition has held.
 type Body<'a> = &'a mut dyn FnMut(&mut Lowerer) -> Flow<()>;
 
-impl Lowerer {
+impl Lowerer<'_> {
     fn arrive(&mut self, join: &mut Join, value: &Node) -> Flow<()> {
         join.arrive(&mut self.ir, value).map_or_else(|| self.fail(CHOOSES_ARRAYS), Ok)
     }
@@ -73,6 +73,10 @@ impl Lowerer {
     }
 
     pub(super) fn leave<T>(&mut self, target: Target, value: &Node) -> Flow<T> {
+        if target == RETURN && self.call_depth == 1 {
+            self.returns.was_met = true;
+            return self.end_item();
+        }
         self.leave_exit(target, false, value)
     }
 

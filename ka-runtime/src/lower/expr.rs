@@ -11,7 +11,7 @@ use crate::ir::Location;
 use crate::twin::tags::Tag;
 use crate::types::{Declaration, RecordKind, Ty};
 
-impl Lowerer {
+impl Lowerer<'_> {
     /// Runs `lower` with the expression's line as the present one, unless it is the library's.
     fn at<T>(&mut self, expr: &Expr, lower: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
         let outer = self.ir.at;

@@ -2,13 +2,13 @@
 
 use ka_syntax::{Literal, Primitive};
 
+use super::group::{AtomicIntrinsic, GroupIntrinsic};
 use super::iterate::Adapter;
 use super::node::{Kind, Node, ir_type};
 use super::scalar::{Arithmetic, Comparison};
 use super::{Flow, Lowerer};
 use crate::ir::{BinaryOp, CompareOp, Conversion, Op, UnaryOp};
 use crate::twin::tags::Constant;
-use crate::types::ViewWords;
 
 /// A function that lowering knows.
 #[derive(Clone, Copy)]
@@ -60,9 +60,13 @@ pub enum Intrinsic {
     Contains,
     /// Any index of a view as `[isize; N]`.
     SignedIndex,
+    /// Something that a group does.
+    Group(GroupIntrinsic),
+    /// An atomic operation.
+    Atomic(AtomicIntrinsic),
 }
 
-impl Lowerer {
+impl Lowerer<'_> {
     pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, arguments: &[Node], returns: &str) -> Flow {
         let truth = |value| Node::scalar(Primitive::Bool, value);
         match (intrinsic, arguments) {
@@ -95,10 +99,12 @@ impl Lowerer {
                 self.array_from(array.parts().len(), map, |_, n| array.parts()[n].clone())
             }
             (Intrinsic::Adapt(adapter), _) => self.adapt(adapter, arguments),
+            (Intrinsic::Group(intrinsic), _) => self.group_intrinsic(intrinsic, arguments),
+            (Intrinsic::Atomic(intrinsic), _) => self.atomic(intrinsic, arguments),
             (Intrinsic::SignedIndex, [index]) => self.signed_index(index),
             (_, [view, rest @ ..]) if let Node::View(view) = view.target() => match (intrinsic, rest) {
-                (Intrinsic::Origin, []) => Ok(self.view_words(view, Primitive::ISIZE, ViewWords::origin)),
-                (Intrinsic::Shape, []) => Ok(self.view_words(view, Primitive::USIZE, ViewWords::extent)),
+                (Intrinsic::Origin, []) => Ok(view.each_axis(Primitive::ISIZE, |axis| axis.origin)),
+                (Intrinsic::Shape, []) => Ok(view.each_axis(Primitive::USIZE, |axis| axis.extent)),
                 (Intrinsic::Contains, [index]) => self.view_contains(view, index),
                 _ => self.unexpected("a view"),
             },

@@ -40,7 +40,7 @@ fn is_made_from(items: &Node, test: &impl Fn(&Node) -> bool) -> bool {
     test(items) || inner.iter().any(|inner| is_made_from(inner, test))
 }
 
-impl Lowerer {
+impl Lowerer<'_> {
     pub(super) fn adapt(&mut self, adapter: Adapter, arguments: &[Node]) -> Flow {
         let is_map = |items: &Node| matches!(items, Node::Group(Kind::Iterator(Adapter::Map), _));
         let skips_items = matches!(adapter, Adapter::StepBy | Adapter::Zip | Adapter::Take);

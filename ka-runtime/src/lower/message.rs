@@ -1,13 +1,14 @@
 //! Assertions and printing.
 
-use ka_syntax::{Expr, Format, Primitive, Stream};
+use ka_syntax::{Expr, Format, Stream};
 
 use super::node::{Cell, Node};
-use super::{CheckKind, Flow, Lowerer};
-use crate::ir::{Conversion, Type, Value};
+use super::{CheckKind, Flow, Lowerer, Print, Service};
+use crate::ir::{Address, AtomicOp, BinaryOp, BufferId, Builder, CompareOp, Op, StmtKind, Type, Value};
+use crate::launch::print::BUFFER_WORDS;
 use crate::twin::tags::{Formatter, Tag};
 
-impl Lowerer {
+impl Lowerer<'_> {
     pub(super) fn assert(&mut self, condition: Option<&Expr>, message: &Format) -> Flow {
         let ok = match condition {
             Some(condition) => self.condition(condition)?,
@@ -26,8 +27,33 @@ impl Lowerer {
         Ok(Node::unit())
     }
 
-    pub(super) fn print(&mut self, _: Stream, _: &Format) -> Flow {
-        self.unexpected("printing")
+    /// Appends the message to the launch's output, if there is room. See [`crate::launch::print`].
+    pub(super) fn print(&mut self, stream: Stream, message: &Format) -> Flow {
+        let scalars = self.message_words(message)?;
+        self.prints.push(Print { stream, format: self.formatter(message)?, scalars: scalars.len() });
+        let (ir, buffer) = (&mut self.ir, BufferId::new(self.views.len() + Service::Print as usize));
+        let mut words = vec![ir.integer(Type::I32, self.prints.len() as i64)];
+        words.extend(scalars.into_iter().flat_map(|scalar| ir.halves(scalar)));
+
+        let (zero, size) = (ir.integer(Type::I32, 0), ir.integer(Type::I32, words.len() as i64));
+        let count = Address { buffer, index: zero, displacement: 0, field: 0 };
+        let add =
+            |ir: &mut Builder, amount| ir.value(Type::I32, Op::Atomic(AtomicOp::Binary(BinaryOp::Add), count, amount));
+        // Looking first keeps the count from wrapping round.
+        let used = add(ir, zero);
+        let is_open = ir.compare_with(CompareOp::Lt, used, BUFFER_WORDS as i64);
+        let append = ir.block(|ir| {
+            let index = add(ir, size);
+            let fits = ir.compare_with(CompareOp::Lt, index, BUFFER_WORDS as i64 - words.len() as i64);
+            let stores = ir.block(|ir| {
+                (1..).zip(words).for_each(|(displacement, word)| {
+                    ir.push(StmtKind::Store(Address { index, displacement, ..count }, word))
+                });
+            });
+            ir.branch(fits, stores, Vec::new());
+        });
+        ir.branch(is_open, append, Vec::new());
+        Ok(Node::unit())
     }
 
     fn formatter(&self, message: &Format) -> Flow<Formatter> {
@@ -55,12 +81,7 @@ impl Lowerer {
     fn push_words(&mut self, value: &Node, whole: &Node, words: &mut Vec<Value>) {
         match value {
             Node::Missing if !matches!(whole, Node::Missing) => self.push_words(whole, whole, words),
-            Node::Scalar(ty, Cell::Value(value)) => words.push(match ty {
-                Primitive::Bool => self.bool_to_integer(*value, Type::I32),
-                Primitive::Float(32) => self.ir.convert(Conversion::Bitcast, Type::I32, *value),
-                Primitive::Float(_) => self.ir.convert(Conversion::Bitcast, Type::I64, *value),
-                _ => *value,
-            }),
+            Node::Scalar(_, Cell::Value(value)) => words.push(self.as_integer(*value)),
             _ => value.parts().iter().zip(whole.parts()).for_each(|(part, whole)| self.push_words(part, whole, words)),
         }
     }

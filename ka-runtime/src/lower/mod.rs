@@ -9,6 +9,7 @@ mod arguments;
 mod call;
 mod control;
 mod expr;
+mod group;
 mod intrinsic;
 mod iterate;
 mod join;
@@ -21,15 +22,18 @@ mod view;
 
 use std::rc::Rc;
 
+pub use group::{AtomicIntrinsic, GroupIntrinsic, SharedUse};
 pub use intrinsic::Intrinsic;
 pub use iterate::Adapter;
-use ka_syntax::{Function, Local, Site};
+use ka_syntax::{Function, Local, Site, Stream};
 use rustc_hash::FxHashMap;
 pub use scalar::{Arithmetic, Comparison};
 
 use self::control::Exit;
 use self::node::Node;
-use crate::ir::{self, Builder, CheckId, ItemQuery, Label, Location, Op, StmtKind, Type, Value};
+use crate::backend::Limits;
+use crate::ir::{self, BufferId, Builder, CheckId, ItemQuery, Label, Location, Op, StmtKind, Type, Value};
+use crate::passes::{self, uniformity::Uniformity};
 use crate::twin::CalleeFn;
 use crate::twin::tags::{Formatter, Tag};
 use crate::types::{Ty, ViewWords};
@@ -44,6 +48,8 @@ const STACK_BYTES: usize = 512 << 20;
 pub(crate) struct Source<'a> {
     pub callee: CalleeFn,
     pub fused: bool,
+    pub edges: Edges,
+    pub target: &'a Limits,
     pub rank: usize,
     /// The arguments after the item, as nested pairs.
     pub arguments: fn() -> Ty,
@@ -51,15 +57,50 @@ pub(crate) struct Source<'a> {
     pub variants: &'a [u32],
 }
 
+/// What a kernel wants where its groups reach past the space.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Edges {
+    /// It has not said, so it is refused if it has shared memory.
+    #[default]
+    Unsaid,
+    PartialGroups,
+    WholeGroups,
+}
+
+/// A buffer that the runtime passes after the views, if the launch needs it.
+#[derive(Clone, Copy)]
+pub(crate) enum Service {
+    List,
+    Faults,
+    Print,
+}
+
 /// A kernel for any index space and any arrays.
 pub(crate) struct Lowered {
-    /// Its buffers are its views, in order.
+    /// Its buffers are its views, then the services, then its shared memory.
     pub kernel: ir::Kernel,
     pub rank: usize,
     /// How many words the arguments take.
     pub words: u32,
     pub views: Vec<ViewWords>,
     pub checks: Vec<Check>,
+    pub prints: Vec<Print>,
+    pub edges: Edges,
+    /// Whether the user's code has shared memory of its own.
+    pub shares: bool,
+}
+
+impl Lowered {
+    pub fn buffer(&self, service: Service) -> BufferId {
+        BufferId::new(self.views.len() + service as usize)
+    }
+}
+
+/// A message that a kernel prints.
+pub(crate) struct Print {
+    pub stream: Stream,
+    pub format: Formatter,
+    pub scalars: usize,
 }
 
 /// What to tell the user when a check fails. Its details start with the item's global index.
@@ -70,9 +111,10 @@ pub(crate) struct Check {
 
 #[derive(Clone, Copy)]
 pub(crate) enum CheckKind {
-    /// The details are the index.
+    /// The details are the index, and for shared memory then the shape.
     ViewBounds {
-        view: usize,
+        buffer: BufferId,
+        rank: usize,
         signed: bool,
         writes: bool,
     },
@@ -110,7 +152,21 @@ struct Code {
     file: &'static str,
 }
 
-struct Lowerer {
+/// Whether the kernel has a `return`, which its code may ask before one is met.
+#[derive(Default)]
+struct Returns {
+    is_assumed: bool,
+    was_asked: bool,
+    was_met: bool,
+}
+
+struct Lowerer<'a> {
+    target: &'a Limits,
+    edges: Edges,
+    returns: Returns,
+    /// Each shared buffer, and what it is for.
+    shared: Vec<(SharedUse, BufferId)>,
+    prints: Vec<Print>,
     ir: Builder,
     frame: Frame,
     fused: bool,
@@ -127,26 +183,25 @@ struct Lowerer {
 
 pub(crate) fn lower(source: &Source) -> Result<Lowered> {
     on_large_stack(|| {
-        let mut lowerer = Lowerer {
-            ir: Builder::new(&ir::Kernel::default()),
-            frame: Frame::default(),
-            fused: source.fused,
-            rank: source.rank,
-            words: 0,
-            views: Vec::new(),
-            checks: Vec::new(),
-            functions: FxHashMap::default(),
-            call_depth: 0,
-            expressions: 0,
-            local_scalars: 0,
-        };
-        if let Err(Stop::Failed(error)) = lowerer.kernel(source) {
-            return Err(error);
+        let mut lowerer = Lowerer::run(source, false)?;
+        if lowerer.returns.was_asked && lowerer.returns.was_met {
+            lowerer = Lowerer::run(source, true)?;
         }
-        let Lowerer { ir, rank, words, views, checks, .. } = lowerer;
-        let kernel = ir.finish();
+        let Lowerer { ir, rank, words, views, checks, prints, shared, edges, .. } = lowerer;
+        let mut kernel = ir.finish();
         kernel.verify()?;
-        Ok(Lowered { kernel: crate::passes::optimise(kernel), rank, words, views, checks })
+        if !kernel.cooperative {
+            kernel = passes::count_groups(&kernel);
+        } else if let Some((meeting, condition)) = Uniformity::of(&kernel).divergent_meeting() {
+            crate::bail!(
+                Compile,
+                "the group of {} meets at {meeting}, but the condition at {condition} can differ between its items; \
+                 move the barrier or the collective out of it, or let those items `return`",
+                kernel.name
+            );
+        }
+        let shares = shared.iter().any(|(user, _)| *user == SharedUse::Kernel);
+        Ok(Lowered { kernel: passes::optimise(kernel), rank, words, views, checks, prints, edges, shares })
     })
 }
 
@@ -163,7 +218,29 @@ fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T>
     })
 }
 
-impl Lowerer {
+impl<'a> Lowerer<'a> {
+    fn run(source: &Source<'a>, assumes_return: bool) -> Result<Self> {
+        let mut lowerer = Lowerer {
+            target: source.target,
+            edges: source.edges,
+            returns: Returns { is_assumed: assumes_return, ..Returns::default() },
+            shared: Vec::new(),
+            prints: Vec::new(),
+            ir: Builder::new(&ir::Kernel { cooperative: source.edges == Edges::WholeGroups, ..ir::Kernel::default() }),
+            frame: Frame::default(),
+            fused: source.fused,
+            rank: source.rank,
+            words: 0,
+            views: Vec::new(),
+            checks: Vec::new(),
+            functions: FxHashMap::default(),
+            call_depth: 0,
+            expressions: 0,
+            local_scalars: 0,
+        };
+        if let Err(Stop::Failed(error)) = lowerer.kernel(source) { Err(error) } else { Ok(lowerer) }
+    }
+
     fn fail<T>(&self, problem: impl std::fmt::Display) -> Flow<T> {
         let message = format!("{problem} (in {} at {})", self.ir.kernel.name, self.ir.at);
         Err(Stop::Failed(Error::new(ErrorKind::Compile, message)))

@@ -15,7 +15,7 @@ struct Parts<'p> {
     inner: Option<Vec<(&'p Pattern, Node)>>,
 }
 
-impl Lowerer {
+impl Lowerer<'_> {
     /// The place that some patterns are matched with.
     pub(super) fn matched_place<'p>(&mut self, value: &Expr, patterns: impl IntoIterator<Item = &'p Pattern>) -> Flow {
         let is_mutable = |pattern: &Pattern| matches!(pattern, Pattern::Bind(_, Binding::MutableReference, _));

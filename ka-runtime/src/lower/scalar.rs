@@ -39,13 +39,35 @@ pub enum Comparison {
     GreaterOrEqual,
 }
 
+impl Arithmetic {
+    /// The operation for integers of this type.
+    pub(super) fn on(self, ty: Primitive) -> BinaryOp {
+        let by_sign = |signed, unsigned| if ty.is_signed() { signed } else { unsigned };
+        match self {
+            Self::Add => BinaryOp::Add,
+            Self::Sub => BinaryOp::Sub,
+            Self::Mul => BinaryOp::Mul,
+            Self::MulHigh => BinaryOp::MulHigh,
+            Self::BitAnd => BinaryOp::And,
+            Self::BitOr => BinaryOp::Or,
+            Self::BitXor => BinaryOp::Xor,
+            Self::Shl => BinaryOp::Shl,
+            Self::Shr => by_sign(BinaryOp::Shr, BinaryOp::ShrUnsigned),
+            Self::Div => by_sign(BinaryOp::Div, BinaryOp::DivUnsigned),
+            Self::Rem => by_sign(BinaryOp::Rem, BinaryOp::RemUnsigned),
+            Self::Min => by_sign(BinaryOp::Min, BinaryOp::MinUnsigned),
+            Self::Max => by_sign(BinaryOp::Max, BinaryOp::MaxUnsigned),
+        }
+    }
+}
+
 /// The least and the greatest value of an integer type.
 fn limits(ty: Primitive) -> (i64, i64) {
     let unused = 64 - ty.bits();
     if ty.is_signed() { (i64::MIN >> unused, i64::MAX >> unused) } else { (0, (u64::MAX >> unused) as i64) }
 }
 
-impl Lowerer {
+impl Lowerer<'_> {
     /// The primitive that a type's name ends in, behind any references.
     pub(super) fn primitive(&self, type_name: &str) -> Flow<Primitive> {
         let name = type_name.rsplit(['&', ' ']).next().unwrap_or_default();
@@ -86,6 +108,16 @@ impl Lowerer {
         self.ir.select(truth, one, zero)
     }
 
+    /// The bits of any scalar.
+    pub(super) fn as_integer(&mut self, value: Value) -> Value {
+        match self.ir.kernel.ty(value) {
+            Type::Bool => self.bool_to_integer(value, Type::I32),
+            Type::F32 => self.ir.convert(Conversion::Bitcast, Type::I32, value),
+            Type::F64 => self.ir.convert(Conversion::Bitcast, Type::I64, value),
+            Type::I32 | Type::I64 => value,
+        }
+    }
+
     pub(super) fn all(&mut self, conditions: impl IntoIterator<Item = Value>) -> Value {
         let truth = self.ir.boolean(true);
         conditions.into_iter().fold(truth, |all, next| self.ir.binary(BinaryOp::And, all, next))
@@ -96,22 +128,6 @@ impl Lowerer {
         if ty.is_float() {
             return self.float_arithmetic(op, ty, a, b);
         }
-        let by_sign = |signed, unsigned| if ty.is_signed() { signed } else { unsigned };
-        let ir_op = match op {
-            Arithmetic::Add => BinaryOp::Add,
-            Arithmetic::Sub => BinaryOp::Sub,
-            Arithmetic::Mul => BinaryOp::Mul,
-            Arithmetic::MulHigh => BinaryOp::MulHigh,
-            Arithmetic::BitAnd => BinaryOp::And,
-            Arithmetic::BitOr => BinaryOp::Or,
-            Arithmetic::BitXor => BinaryOp::Xor,
-            Arithmetic::Shl => BinaryOp::Shl,
-            Arithmetic::Shr => by_sign(BinaryOp::Shr, BinaryOp::ShrUnsigned),
-            Arithmetic::Div => by_sign(BinaryOp::Div, BinaryOp::DivUnsigned),
-            Arithmetic::Rem => by_sign(BinaryOp::Rem, BinaryOp::RemUnsigned),
-            Arithmetic::Min => by_sign(BinaryOp::Min, BinaryOp::MinUnsigned),
-            Arithmetic::Max => by_sign(BinaryOp::Max, BinaryOp::MaxUnsigned),
-        };
         if matches!(op, Arithmetic::Shl | Arithmetic::Shr) {
             b = self.ir.resize(b, ir_type(ty), false);
             if ty.bits() < 32 || self.ir.kernel.constant(b).is_some() {
@@ -121,7 +137,7 @@ impl Lowerer {
         if matches!(op, Arithmetic::Div | Arithmetic::Rem) {
             self.check_division(op, ty, a, b)?;
         }
-        let result = self.ir.binary(ir_op, a, b);
+        let result = self.ir.binary(op.on(ty), a, b);
         let may_overflow = matches!(op, Arithmetic::Add | Arithmetic::Sub | Arithmetic::Mul | Arithmetic::Shl);
         Ok(Node::scalar(ty, if may_overflow { self.wrap(ty, result) } else { result }))
     }

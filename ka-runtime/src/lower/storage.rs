@@ -23,7 +23,7 @@ fn entry_type(primitive: Primitive) -> Type {
     if primitive == Primitive::Bool { Type::I32 } else { ir_type(primitive) }
 }
 
-impl Lowerer {
+impl Lowerer<'_> {
     /// The value in a place. References in it are copied, not followed.
     pub(super) fn read(&mut self, place: &Node) -> Node {
         match place {

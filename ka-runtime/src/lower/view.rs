@@ -7,50 +7,84 @@ use ka_syntax::Primitive;
 use super::node::{Cell, Kind, Node};
 use super::{CheckKind, Flow, Lowerer};
 use crate::ir::{Address, BinaryOp, Buffer, BufferId, CompareOp, Op, Type, Value};
+use crate::space::MAX_RANK;
 use crate::types::{Ty, ViewWords, layout};
 
 pub struct ViewNode {
-    /// Its place among the kernel's views, and so among its buffers.
-    number: usize,
+    buffer: BufferId,
     element: Ty,
-    words: ViewWords,
+    /// The number of the element at index zero.
+    base: Value,
+    axes: Vec<ViewAxis>,
+    /// The library's own shared memory is not.
+    is_checked: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct ViewAxis {
+    pub origin: Value,
+    pub extent: Value,
+    stride: Value,
 }
 
 /// An index into a view.
-struct Index {
+pub struct Index {
     /// An `I64` for each axis.
-    axes: Vec<Value>,
+    pub axes: Vec<Value>,
     ty: Primitive,
 }
 
-impl Lowerer {
+impl ViewNode {
+    /// One of its numbers for each axis, as an array.
+    pub fn each_axis(&self, primitive: Primitive, number: fn(&ViewAxis) -> Value) -> Node {
+        Node::group(Kind::Array, self.axes.iter().map(|axis| Node::scalar(primitive, number(axis))))
+    }
+}
+
+impl Lowerer<'_> {
+    /// The next view among the arguments.
     pub(super) fn view(&mut self, name: &str, element: &Ty, rank: usize, writable: bool) -> Flow {
-        if rank > crate::space::MAX_RANK {
-            return self.fail(format!("\"{name}\" has {rank} axes, and the most is {}", crate::space::MAX_RANK));
+        if rank > MAX_RANK {
+            return self.fail(format!("\"{name}\" has {rank} axes, and the most is {MAX_RANK}"));
         }
-        let words = ViewWords { base: self.words, rank };
+        let (words, buffer) = (ViewWords { base: self.words, rank }, BufferId::new(self.views.len()));
         self.words = words.all().end;
         self.views.push(words);
         self.ir.kernel.buffers.push(Buffer::global(name, writable, layout(element)));
-        Ok(Node::View(Rc::new(ViewNode { number: self.views.len() - 1, element: element.clone(), words })))
+        let mut word = |word| self.ir.value(Type::I64, Op::Param(word));
+        let base = word(words.base);
+        let axes = (0..rank).map(|axis| ViewAxis {
+            origin: word(words.origin(axis)),
+            extent: word(words.extent(axis)),
+            stride: word(words.stride(axis)),
+        });
+        Ok(Node::View(Rc::new(ViewNode {
+            buffer,
+            element: element.clone(),
+            base,
+            axes: axes.collect(),
+            is_checked: true,
+        })))
     }
 
-    fn word(&mut self, word: u32) -> Value {
-        self.ir.value(Type::I64, Op::Param(word))
-    }
-
-    /// One of a view's numbers for each axis, as an array.
-    pub(super) fn view_words(
+    /// A row-major view of a shared buffer.
+    pub(super) fn shared_view(
         &mut self,
-        view: &ViewNode,
-        primitive: Primitive,
-        word: fn(ViewWords, usize) -> u32,
+        buffer: BufferId,
+        element: &Ty,
+        extents: Vec<Value>,
+        is_checked: bool,
     ) -> Node {
-        let axes = (0..view.words.rank).map(|axis| Node::scalar(primitive, self.word(word(view.words, axis))));
-        Node::group(Kind::Array, axes)
+        let (zero, one) = (self.ir.integer(Type::I64, 0), self.ir.integer(Type::I64, 1));
+        let axes = (0..extents.len()).map(|axis| {
+            let stride =
+                extents[axis + 1..].iter().fold(one, |stride, extent| self.ir.binary(BinaryOp::Mul, stride, *extent));
+            ViewAxis { origin: zero, extent: extents[axis], stride }
+        });
+        Node::View(Rc::new(ViewNode { buffer, element: element.clone(), base: zero, axes: axes.collect(), is_checked }))
     }
 
-    fn view_index(&mut self, index: &Node) -> Flow<Index> {
+    pub(super) fn view_index(&mut self, index: &Node) -> Flow<Index> {
         let parts = if index.len().is_some() { index.parts() } else { std::slice::from_ref(index) };
         let mut index = Index { axes: Vec::new(), ty: Primitive::ISIZE };
         for part in parts {
@@ -64,13 +98,11 @@ impl Lowerer {
     /// The conditions for an index to be in bounds. Each stands alone, so that a proof can remove it alone.
     fn bounds(&mut self, view: &ViewNode, index: &Index) -> Vec<Value> {
         let mut conditions = Vec::new();
-        for (axis, &at) in index.axes.iter().enumerate() {
-            let (origin, extent) = (self.word(view.words.origin(axis)), self.word(view.words.extent(axis)));
-            let end = self.ir.binary(BinaryOp::Add, origin, extent);
-            let mut start = origin;
+        for (axis, &at) in view.axes.iter().zip(&index.axes) {
+            let (mut start, end) = (axis.origin, self.ir.binary(BinaryOp::Add, axis.origin, axis.extent));
             if index.ty == Primitive::USIZE {
                 // A value past `i64::MAX` looks negative, and must not reach a halo.
-                start = self.ir.binary_with(BinaryOp::Max, origin, 0);
+                start = self.ir.binary_with(BinaryOp::Max, start, 0);
             }
             conditions.extend([self.ir.compare(CompareOp::Le, start, at), self.ir.compare(CompareOp::Lt, at, end)]);
         }
@@ -89,28 +121,41 @@ impl Lowerer {
         Ok(Node::group(Kind::Array, axes.map(|value| Node::scalar(Primitive::ISIZE, value))))
     }
 
+    fn check_index(&mut self, view: &ViewNode, index: &Index, writes: bool) -> Flow<()> {
+        let kind =
+            CheckKind::ViewBounds { buffer: view.buffer, rank: view.axes.len(), signed: index.ty.is_signed(), writes };
+        let mut details = index.axes.clone();
+        // The host knows the shape of an argument.
+        if view.buffer.index() >= self.views.len() {
+            details.extend(view.axes.iter().map(|axis| axis.extent));
+        }
+        self.bounds(view, index).into_iter().try_for_each(|ok| self.check(ok, kind, &details))
+    }
+
     /// The place of a view's element, after checking the index.
     pub(super) fn view_element(&mut self, view: &ViewNode, index: &Node, writes: bool) -> Flow {
         let index = self.view_index(index)?;
-        for ok in self.bounds(view, &index) {
-            self.check(
-                ok,
-                CheckKind::ViewBounds { view: view.number, signed: index.ty.is_signed(), writes },
-                &index.axes,
-            )?;
+        if view.is_checked {
+            self.check_index(view, &index, writes)?;
         }
         // Neighbours share the sum for their centre, and add to it what is the same for every item.
-        let (mut centre, mut steps) = (self.word(view.words.base), Vec::new());
-        for (axis, &at) in index.axes.iter().enumerate() {
-            let (stride, (varying, constant)) = (self.word(view.words.stride(axis)), self.ir.split_constant(at));
-            let term = self.ir.binary(BinaryOp::Mul, varying, stride);
+        let (mut centre, mut steps) = (view.base, Vec::new());
+        for (axis, &at) in view.axes.iter().zip(&index.axes) {
+            let (varying, constant) = self.ir.split_constant(at);
+            let term = self.ir.binary(BinaryOp::Mul, varying, axis.stride);
             centre = self.ir.binary(BinaryOp::Add, centre, term);
-            steps.push(self.ir.binary_with(BinaryOp::Mul, stride, constant));
+            steps.push(self.ir.binary_with(BinaryOp::Mul, axis.stride, constant));
         }
         let index = steps.into_iter().fold(centre, |sum, step| self.ir.binary(BinaryOp::Add, sum, step));
-        let (buffer, mut fields) = (BufferId::new(view.number), 0..);
-        let mut cell =
-            |_| Cell::Element(Address { buffer, index, displacement: 0, field: fields.next().unwrap_or_default() });
+        let mut fields = 0..;
+        let mut cell = |_| {
+            Cell::Element(Address {
+                buffer: view.buffer,
+                index,
+                displacement: 0,
+                field: fields.next().unwrap_or_default(),
+            })
+        };
         Node::of_type(&view.element, &mut cell).map_or_else(|| self.unexpected("an element"), Ok)
     }
 }

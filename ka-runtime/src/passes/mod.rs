@@ -7,9 +7,11 @@ pub mod uniformity;
 pub use single_exits::single_exits;
 pub use split_i64::{split_i64, split_param};
 
+pub(crate) mod cooperate;
 mod dead_code;
 mod flatten;
 mod hoist;
+mod loose_groups;
 pub(crate) mod proof;
 pub(crate) mod record_faults;
 pub(crate) mod rewrite;
@@ -17,6 +19,7 @@ mod simplify;
 pub(crate) mod specialise;
 
 pub(crate) use hoist::hoist;
+pub(crate) use loose_groups::count_groups;
 
 use crate::ir::Kernel;
 

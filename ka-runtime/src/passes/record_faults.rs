@@ -1,12 +1,12 @@
-//! Turns checks into code that writes the first fault to a buffer, for devices that queue their launches.
+//! Turns checks into code that writes the first fault to a buffer.
 //!
 //! A record is a row of `I32`s: a flag, the check's number, and the two halves of each detail.
 
 use super::rewrite::{Copier, Rewrite};
 use crate::backend::RawFault;
 use crate::ir::{
-    Address, AtomicOp, BinaryOp, Block, Buffer, BufferId, CheckId, CompareOp, Kernel, Label, Layout, MAX_CHECK_DETAILS,
-    Op, Stmt, StmtKind, Stored, Type, UnaryOp, Value, Var, walk,
+    Address, AtomicOp, Block, BufferId, CheckId, CompareOp, Kernel, Label, MAX_CHECK_DETAILS, Op, Stmt, StmtKind, Type,
+    UnaryOp, Value, Var, walk,
 };
 
 /// The `I32`s in a record.
@@ -28,9 +28,10 @@ struct Recorder<'a> {
     words: Vec<Var>,
 }
 
-/// Appends a buffer of records. The parameter word `record` holds the place in it of this launch's record.
-/// Gives `None` for a kernel with no checks.
-pub fn record_faults(kernel: &Kernel, record: u32) -> Option<Kernel> {
+/// The parameter word `record` holds the place in `buffer` of this launch's record.
+///
+/// Gives the label that a failed check leaves too, or `None` for a kernel with no checks.
+pub fn record_faults(kernel: &Kernel, buffer: BufferId, record: u32) -> Option<(Kernel, Label)> {
     let mut most_details = None;
     walk(&kernel.body, &mut |stmt| {
         if let StmtKind::Check { details, .. } = &stmt.kind {
@@ -49,8 +50,7 @@ pub fn record_faults(kernel: &Kernel, record: u32) -> Option<Kernel> {
     let body = ir.take(mark);
     ir.push(StmtKind::Scope(failure, body));
 
-    let (buffer, index) = (BufferId::new(ir.kernel.buffers.len()), ir.value(Type::I32, Op::Param(record)));
-    ir.kernel.buffers.push(Buffer::global("faults", true, Layout::of([Stored::I32])));
+    let index = ir.value(Type::I32, Op::Param(record));
     let address = |displacement| Address { buffer, index, displacement, field: 0 };
     let one = ir.integer(Type::I32, 1);
     let earlier = ir.value(Type::I32, Op::Atomic(AtomicOp::Swap, address(0), one));
@@ -62,7 +62,7 @@ pub fn record_faults(kernel: &Kernel, record: u32) -> Option<Kernel> {
         }
     });
     ir.branch(is_first, stores, Block::new());
-    Some(ir.finish())
+    Some((ir.finish(), failure))
 }
 
 impl<'a> Rewrite<'a> for Recorder<'a> {
@@ -76,11 +76,7 @@ impl<'a> Rewrite<'a> for Recorder<'a> {
         let fails = self.copier.ir.unary(UnaryOp::Not, self.copier.value(*ok));
         let failure = self.copier.ir.block(|ir| {
             let mut words = vec![ir.integer(Type::I32, id.index() as i64)];
-            for detail in details {
-                let high =
-                    ir.binary_with(BinaryOp::Shr, detail, if ir.kernel.ty(detail) == Type::I32 { 31 } else { 32 });
-                words.extend([detail, high].map(|half| ir.resize(half, Type::I32, true)));
-            }
+            words.extend(details.into_iter().flat_map(|detail| ir.halves(detail)));
             self.words.iter().zip(words).for_each(|(var, word)| ir.push(StmtKind::Set(*var, word)));
             ir.push(StmtKind::Exit(self.failure));
         });

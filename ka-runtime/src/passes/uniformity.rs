@@ -297,7 +297,9 @@ impl Analysis<'_> {
             Op::Id(0) | Op::Local(0) => Consecutive,
             Op::Id(_) | Op::Local(_) => PerRow,
             Op::Group(_) | Op::Item(ItemQuery::Group(_)) | Op::Any(_) => PerGroup,
-            Op::Item(ItemQuery::Extent(_) | ItemQuery::GroupShape(_) | ItemQuery::IsList) => PerLaunch,
+            Op::Item(
+                ItemQuery::Extent(_) | ItemQuery::GroupShape(_) | ItemQuery::IsList | ItemQuery::EveryoneRemains,
+            ) => PerLaunch,
             Op::Item(_) | Op::GetSlot(..) | Op::Ballot(_) | Op::Shuffle(..) => Varying,
             Op::Atomic(..) | Op::CompareSwap(..) => Varying,
             Op::Get(var) => self.result.var(var),

@@ -1,7 +1,7 @@
 //! Lists of indices on a device.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{IndexSpace, MAX_RANK, Space};
 use crate::array::{Allocation, ViewIndex};
@@ -28,6 +28,36 @@ pub(crate) struct ListData {
     /// For a list in runs: how many there are, and the length of the longest.
     pub runs: (i64, i64),
     pub memory: Allocation,
+    /// For a list in runs, the same list index by index, once a cooperative kernel has needed it.
+    plain: OnceLock<Box<ListData>>,
+}
+
+impl ListData {
+    /// The list with an element for each index.
+    pub fn plain(&self, rank: usize) -> Result<&Self> {
+        if !self.form.in_runs {
+            return Ok(self);
+        }
+        if let Some(plain) = self.plain.get() {
+            return Ok(plain);
+        }
+        let (size, queue) = (self.form.ty.size() as usize, &self.memory.queue);
+        let (mut runs, mut bytes) = (vec![0; self.memory.len * (rank + 2) * size], Vec::new());
+        // SAFETY: these are the memory's bytes, and a list is never written.
+        unsafe { queue.backend().read(&*self.memory.memory, 0, &mut runs) }?;
+        for run in runs.chunks((rank + 2) * size) {
+            let number = |field: usize| {
+                run[field * size..][..size].iter().rev().fold(0, |bits, byte| bits << 8 | u64::from(*byte))
+            };
+            for step in 0..number(rank + 1) {
+                bytes.extend_from_slice(&run[..(rank - 1) * size]);
+                bytes.extend_from_slice(&number(rank - 1).wrapping_add(step).to_le_bytes()[..size]);
+            }
+        }
+        let (form, memory) =
+            (ListForm { in_runs: false, ..self.form }, Allocation::with_bytes(queue, self.len, &bytes)?);
+        Ok(self.plain.get_or_init(|| Box::new(Self { form, memory, plain: OnceLock::new(), ..*self })))
+    }
 }
 
 /// How a list is stored.
@@ -127,6 +157,7 @@ impl Queue {
             form,
             runs: (count as i64, longest as i64),
             memory,
+            plain: OnceLock::new(),
         })))
     }
 }

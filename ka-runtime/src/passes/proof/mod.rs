@@ -77,6 +77,13 @@ fn is_traced(kernel: &Kernel, value: Value) -> bool {
     (op.is_pure() || matches!(op, Op::Get(_))) && is_exact(value) && op.operands().all(is_exact)
 }
 
+/// All that is found out about a launch.
+pub struct Proven {
+    pub claims: Claims,
+    /// For each buffer, the most elements that it is given as shared memory; `None` if an extent may be negative.
+    pub shared: Vec<Option<u64>>,
+}
+
 /// The part of a kernel that decides its claims.
 pub struct Proof {
     skeleton: Kernel,
@@ -92,7 +99,7 @@ impl Proof {
             StmtKind::Let(value) if narrowable(kernel, kernel.op(value)).is_some() => {
                 roots.extend(kernel.op(value).operands().chain([value]));
             }
-            StmtKind::If { .. } | StmtKind::Loop { .. } | StmtKind::Check { .. } => {
+            StmtKind::If { .. } | StmtKind::Loop { .. } | StmtKind::Check { .. } | StmtKind::Share { .. } => {
                 kernel.for_each_operand(stmt, |operand| roots.push(operand));
                 if let StmtKind::Check { id, .. } = stmt.kind {
                     claim_bits = claim_bits.max(3 * id.index() + 3);
@@ -108,7 +115,7 @@ impl Proof {
     }
 
     /// What holds for a launch with these parameter words, whose items answer queries within `item`.
-    pub fn claims(&self, words: &[u64], item: &dyn Fn(ItemQuery) -> Interval) -> Claims {
+    pub fn prove(&self, words: &[u64], item: &dyn Fn(ItemQuery) -> Interval) -> Proven {
         run::run(&self.skeleton, words, item, Claims { refuted: FixedBitSet::with_capacity(self.claim_bits) })
     }
 }

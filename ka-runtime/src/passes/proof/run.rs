@@ -1,7 +1,7 @@
 //! Runs a kernel's skeleton on intervals.
 
 use super::super::simplify::outer_vars_set_in;
-use super::{Claim, Claims, Interval, is_traced, narrowable};
+use super::{Claim, Claims, Interval, Proven, is_traced, narrowable};
 use crate::ir::{
     BinaryOp, Conversion, Counter, ItemQuery, Kernel, Label, Op, Stmt, StmtKind, Stored, Type, UnaryOp, Value,
 };
@@ -24,12 +24,13 @@ struct Run<'a> {
     left: Vec<bool>,
     loop_depth: usize,
     claims: Claims,
+    shared: Vec<Option<u64>>,
 }
 
 /// `None` where control cannot get past.
 type Reached = Option<()>;
 
-pub fn run(kernel: &Kernel, words: &[u64], item: &dyn Fn(ItemQuery) -> Interval, claims: Claims) -> Claims {
+pub fn run(kernel: &Kernel, words: &[u64], item: &dyn Fn(ItemQuery) -> Interval, claims: Claims) -> Proven {
     let mut run = Run {
         kernel,
         words,
@@ -40,9 +41,10 @@ pub fn run(kernel: &Kernel, words: &[u64], item: &dyn Fn(ItemQuery) -> Interval,
         left: vec![false; kernel.last_label + 1],
         loop_depth: 0,
         claims,
+        shared: vec![Some(0); kernel.buffers.len()],
     };
     run.block(&kernel.body);
-    run.claims
+    Proven { claims: run.claims, shared: run.shared }
 }
 
 fn width_32(signed: bool) -> Interval {
@@ -100,7 +102,14 @@ impl Run<'_> {
                 self.claims.refute_unless(fits, Claim::NarrowDetails(*id));
                 return self.assume(*ok, true);
             }
-            StmtKind::Store(..) | StmtKind::SetSlot { .. } | StmtKind::Barrier(_) | StmtKind::Share { .. } => {}
+            StmtKind::Store(..) | StmtKind::SetSlot { .. } | StmtKind::Barrier(_) => {}
+            StmtKind::Share { buffer, extents, .. } => {
+                let len = extents.iter().try_fold(1_u64, |len, extent| {
+                    let extent = self.range(*extent);
+                    extent.is_natural().then(|| len.saturating_mul(extent.high as u64))
+                });
+                self.shared[buffer.index()] = self.shared[buffer.index()].zip(len).map(|(known, len)| known.max(len));
+            }
         }
         Some(())
     }

@@ -1,0 +1,80 @@
+//! Compiles one variant of a lowered kernel.
+
+use smallvec::SmallVec;
+
+use super::mapping::GridMapping;
+use crate::Result;
+use crate::backend::{Backend, Program};
+use crate::ir::{self, BufferId, Label, StmtKind, walk};
+use crate::lower::{Edges, Lowered, Service};
+use crate::passes::specialise::{Facts, specialise};
+use crate::passes::{self, cooperate::cooperate, record_faults::record_faults};
+use crate::space::{ListForm, Shape};
+
+/// Compiled code for launches of one form, about which some things are assumed.
+pub(crate) struct Variant {
+    pub program: Box<dyn Program>,
+    /// The kernel before its checks are turned into records.
+    pub ir: ir::Kernel,
+    /// Whether it writes its faults to a buffer.
+    pub records_faults: bool,
+    pub prints: bool,
+    /// The views that it reads.
+    pub reads: Vec<usize>,
+}
+
+/// What a variant must match exactly.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Form {
+    pub list: Option<ListForm>,
+    pub group_shape: Option<Shape>,
+    pub raw_group: Option<[u32; 3]>,
+    /// For each buffer, the one through which its memory is reached.
+    pub buffers: SmallVec<[BufferId; 8]>,
+    /// For each buffer, its length if it is shared.
+    pub shared: Vec<Option<u32>>,
+    /// For a cooperative kernel, whether some groups reach past the space.
+    pub is_ragged: bool,
+}
+
+impl Variant {
+    pub fn compile(backend: &(impl Backend + ?Sized), lowered: &Lowered, form: &Form, facts: &Facts) -> Result<Self> {
+        let (limits, cooperative) = (&backend.description().limits, lowered.kernel.cooperative);
+        let mut kernel = specialise(&lowered.kernel, facts);
+        kernel.group = form.raw_group;
+        kernel.buffers.iter_mut().zip(&form.shared).for_each(|(buffer, len)| buffer.shared = *len);
+
+        let has_spare_items =
+            if cooperative { form.is_ragged && lowered.edges != Edges::WholeGroups } else { !limits.runs_rows };
+        let mut everyone_remains = !has_spare_items;
+        walk(&kernel.body, &mut |stmt| {
+            everyone_remains &= !matches!(stmt.kind, StmtKind::Check { .. } | StmtKind::Exit(Label::KERNEL))
+        });
+        let mapping = GridMapping {
+            rank: lowered.rank,
+            list: form.list.map(|list| (list, lowered.buffer(Service::List))),
+            // The word after the arguments' holds the place of the launch's fault record.
+            first_word: lowered.words + 1,
+            has_spare_items,
+            groups: form.group_shape.zip(form.raw_group).filter(|_| cooperative),
+            everyone_remains,
+        };
+        let mut kernel = passes::optimise(backend.map_indices(&kernel, mapping));
+        passes::hoist(&mut kernel);
+
+        let loaded: Vec<_> =
+            kernel.live_values().iter().filter_map(|value| Some(kernel.op(*value).address()?.buffer)).collect();
+        let reads = (0..lowered.views.len()).filter(|view| loaded.contains(&form.buffers[*view])).collect();
+        let prints = loaded.contains(&lowered.buffer(Service::Print));
+
+        // A faulty item of a cooperative kernel must still come to the barriers, so it cannot just end.
+        let recording = (limits.queued || cooperative)
+            .then(|| record_faults(&kernel, lowered.buffer(Service::Faults), lowered.words));
+        let (recording, failure) = recording.flatten().unzip();
+        let cooperating =
+            cooperative.then(|| passes::optimise(cooperate(recording.as_ref().unwrap_or(&kernel), failure)));
+        let started = cooperating.as_ref().or(recording.as_ref()).unwrap_or(&kernel);
+        started.verify()?;
+        Ok(Self { program: backend.compile(started)?, records_faults: failure.is_some(), prints, reads, ir: kernel })
+    }
+}
