@@ -35,17 +35,17 @@ bits!(u8 => u32, u16 => u32, u32 => u32, u64 => u64);
 
 /// An access, as a closure remembers it.
 #[derive(Clone, Copy)]
-struct Site {
+pub struct Site {
     access: Access,
-    index: Operand,
-    index_type: Type,
-    mask: Operand,
+    pub index: Operand,
+    pub index_type: Type,
+    pub mask: Operand,
 }
 
 impl Site {
     /// The address of element zero. It need not be in bounds.
     #[inline(always)]
-    fn origin(&self, frame: &Frame<'_>) -> *mut u8 {
+    pub fn origin(&self, frame: &Frame<'_>) -> *mut u8 {
         let base = match self.access.base {
             Base::Memory(number) => frame.arguments.memories[number],
             Base::Slots => frame.slots,
@@ -54,7 +54,7 @@ impl Site {
     }
 
     #[inline(always)]
-    fn element<S>(&self, origin: *mut u8, element: i64) -> *mut S {
+    pub fn element<S>(&self, origin: *mut u8, element: i64) -> *mut S {
         origin.wrapping_offset(element.wrapping_mul(self.access.stride.into()) as isize).cast()
     }
 
@@ -106,7 +106,7 @@ impl Builder<'_> {
         }
     }
 
-    fn site(&self, access: Access) -> Site {
+    pub(super) fn site(&self, access: Access) -> Site {
         let (index, mask) = (self.operand(access.index), self.operand(access.mask));
         Site { access, index, index_type: self.ty(access.index), mask }
     }

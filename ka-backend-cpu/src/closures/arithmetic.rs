@@ -33,6 +33,8 @@ macro_rules! by_size {
     (F 64) => { f64 };
 }
 
+pub(super) use by_size;
+
 /// `$x as $to`, written as selects round a plain conversion, which unlike `as` becomes vector instructions.
 macro_rules! saturate {
     ($x:ident: $from:ty => $to:ty) => {{

@@ -2,6 +2,7 @@
 
 mod access;
 mod arithmetic;
+mod atomics;
 mod frame;
 mod storage;
 
@@ -93,6 +94,7 @@ impl Builder<'_> {
             Step::Any(to, mask) => self.any(to, mask),
             Step::Load(to, access) => self.load(to, access),
             Step::Store(access, value) => self.store(access, value),
+            Step::Atomic(to, access, update) => self.atomic(to, access, update),
             Step::Fault { lanes, check, ref details } => self.fault(lanes, check, details),
             Step::Exit(label) => Box::new(move |_| Some(label)),
             Step::Shorten(length) => {

@@ -99,7 +99,7 @@ impl Emitter<'_> {
     }
 
     /// The mask of each vector, unless all its lanes are known to be active.
-    fn masks(&mut self, access: &Access) -> Vec<Option<Val>> {
+    pub fn masks(&mut self, access: &Access) -> Vec<Option<Val>> {
         let is_whole = access.mask == self.plan.present && self.strip.present.is_none();
         self.get(access.mask, true).into_iter().map(|mask| (!is_whole).then_some(mask)).collect()
     }
@@ -128,7 +128,7 @@ impl Emitter<'_> {
         self.element(access, &origin, &index)
     }
 
-    fn origin(&mut self, access: &Access) -> Val {
+    pub fn origin(&mut self, access: &Access) -> Val {
         match access.base {
             Base::Memory(number) => self.past(&format!("%memory{number}"), access.offset),
             Base::Slots => self.past("%slots", access.offset),
@@ -136,7 +136,7 @@ impl Emitter<'_> {
     }
 
     /// `getelementptr` sign-extends the index, and without `inbounds` it wraps.
-    fn element(&mut self, access: &Access, origin: &Val, index: &Val) -> Val {
+    pub fn element(&mut self, access: &Access, origin: &Val, index: &Val) -> Val {
         let stride = access.stride;
         define!(self, Ty::POINTER.times(index.ty.lanes), "getelementptr [{stride} x i8], {origin}, {index}")
     }

@@ -79,7 +79,7 @@ impl Emitter<'_> {
     }
 
     /// `constant` holds the bits of `b`, if they are known.
-    fn binary(&mut self, op: BinaryOp, ty: Type, [a, b]: [&Val; 2], constant: Option<u64>) -> Val {
+    pub fn binary(&mut self, op: BinaryOp, ty: Type, [a, b]: [&Val; 2], constant: Option<u64>) -> Val {
         let name = match op {
             BinaryOp::Add if ty.is_float() => "fadd",
             BinaryOp::Sub if ty.is_float() => "fsub",

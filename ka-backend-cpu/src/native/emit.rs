@@ -3,7 +3,7 @@
 //! A strip is a few vectors, and a wide step is written once for each. The syntax is that of LLVM 15, which later
 //! versions still read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Write};
 use std::mem::offset_of;
 
@@ -42,6 +42,8 @@ pub struct Emitter<'a> {
     pub strip: Strip,
     pub text: String,
     pub declarations: BTreeSet<String>,
+    /// The type of each stack slot, by name.
+    pub stack: BTreeMap<String, Ty>,
     /// The block that follows each scope.
     pub exits: Vec<String>,
     /// The value of each immutable register, in each vector if it is wide.
@@ -60,6 +62,7 @@ impl<'a> Emitter<'a> {
             strip: Strip { vectors: 1, first: Ty::I64.zero(), present: None },
             text: String::new(),
             declarations: BTreeSet::new(),
+            stack: BTreeMap::new(),
             exits: vec![String::new(); plan.label_count],
             values: vec![Vec::new(); plan.registers.len()],
             constants: vec![None; plan.registers.len()],
@@ -78,7 +81,7 @@ impl<'a> Emitter<'a> {
         Val { ty, name }
     }
 
-    fn fresh(&mut self, stem: &str) -> String {
+    pub fn fresh(&mut self, stem: &str) -> String {
         self.names += 1;
         format!("{stem}{}", self.names)
     }
@@ -133,8 +136,14 @@ impl<'a> Emitter<'a> {
     }
 
     /// The stack slot of one vector of a mutable register.
-    pub fn home(reg: Reg, vector: usize) -> String {
-        format!("%var{}.{vector}", reg.index())
+    fn home(&mut self, reg: Reg, vector: usize, ty: Ty) -> String {
+        self.stack_slot(format!("%var{}.{vector}", reg.index()), ty)
+    }
+
+    /// Makes sure that the function has a stack slot of this name.
+    pub fn stack_slot(&mut self, name: String, ty: Ty) -> String {
+        self.stack.insert(name.clone(), ty);
+        name
     }
 
     /// A register's value for each vector of the strip if `wide`, else its one scalar.
@@ -142,7 +151,12 @@ impl<'a> Emitter<'a> {
         let (register, ty) = (self.plan.register(reg), self.ty(reg));
         let count = if register.wide { self.strip.vectors } else { 1 };
         let values = match register.mutable {
-            true => (0..count).map(|vector| self.load(ty, &Self::home(reg, vector))).collect(),
+            true => (0..count)
+                .map(|vector| {
+                    let home = self.home(reg, vector, ty);
+                    self.load(ty, &home)
+                })
+                .collect(),
             false => self.values[reg.index()].clone(),
         };
         if wide && !register.wide { vec![self.splat(&values[0]); self.strip.vectors] } else { values }
@@ -157,7 +171,7 @@ impl<'a> Emitter<'a> {
             return self.values[reg.index()] = values;
         }
         for (vector, value) in values.iter().enumerate() {
-            let home = Self::home(reg, vector);
+            let home = self.home(reg, vector, value.ty);
             emit!(self, "store {value}, ptr {home}");
         }
     }
@@ -180,6 +194,7 @@ impl<'a> Emitter<'a> {
             Step::Any(_, mask) => return vec![self.any(mask)],
             Step::Load(to, ref access) => return self.load_lanes(to, access),
             Step::Store(ref access, value) => self.store_lanes(access, value),
+            Step::Atomic(to, ref access, update) => return self.atomic(access, update, to.is_some()),
             Step::Shorten(length) => {
                 let (end, length) = (self.load(Ty::I64, "%end"), self.scalar(length));
                 let end = self.intrinsic("smin", &[&end, &length]);
@@ -188,7 +203,7 @@ impl<'a> Emitter<'a> {
             Step::Fault { lanes, check, ref details } => self.fault(lanes, check, details),
             Step::If { condition, rare, ref then, ref otherwise } => {
                 let condition = self.scalar(condition);
-                self.branch(&condition, rare, |emitter| emitter.steps(then), otherwise);
+                self.branch(&condition, rare, |emitter| emitter.steps(then), |emitter| emitter.steps(otherwise));
             }
             Step::Scope(label, ref body) => {
                 let after = self.fresh("after");
@@ -213,7 +228,13 @@ impl<'a> Emitter<'a> {
         self.block(&unreached);
     }
 
-    fn branch(&mut self, condition: &Val, rare: bool, then: impl FnOnce(&mut Self), otherwise: &[Step]) {
+    pub fn branch(
+        &mut self,
+        condition: &Val,
+        rare: bool,
+        then: impl FnOnce(&mut Self),
+        otherwise: impl FnOnce(&mut Self),
+    ) {
         let [yes, no, after] = ["then", "else", "after"].map(|stem| self.fresh(stem));
         let weights = if rare { r#", !prof !{!"branch_weights", i32 1, i32 100000}"# } else { "" };
         emit!(self, "br {condition}, label %{yes}, label %{no}{weights}");
@@ -221,7 +242,7 @@ impl<'a> Emitter<'a> {
         then(self);
         emit!(self, "br label %{after}");
         self.block(&no);
-        self.steps(otherwise);
+        otherwise(self);
         self.fall_into(&after);
     }
 
@@ -254,7 +275,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// A mask as an integer with a bit for each lane.
-    fn bits(&mut self, mask: &Val) -> Val {
+    pub fn bits(&mut self, mask: &Val) -> Val {
         self.cast("bitcast", mask, Ty { scalar: Scalar::Int(mask.ty.lanes as u32), lanes: 0 })
     }
 
@@ -282,7 +303,7 @@ impl<'a> Emitter<'a> {
                 emit!(emitter, "store {value}, {address}");
             }
         };
-        self.branch(&is_first, false, record, &[]);
+        self.branch(&is_first, false, record, |_| {});
     }
 
     /// What a register holds in the first active lane.

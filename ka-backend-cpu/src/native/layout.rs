@@ -110,7 +110,7 @@ fn streamable(plan: &Plan, anchor: &Access) -> Vec<Base> {
     let elements = |access: &Access| (access.index, access.offset, access.stride, access.is_contiguous());
     let mut suits = rustc_hash::FxHashMap::default();
     plan.walk(|step| match step {
-        Step::Load(_, access) => *suits.entry(access.base).or_default() = false,
+        Step::Load(_, access) | Step::Atomic(_, access, _) => *suits.entry(access.base).or_default() = false,
         Step::Store(access, _) => {
             *suits.entry(access.base).or_insert(true) &=
                 elements(access) == elements(anchor) && access.mask == plan.present;

@@ -3,6 +3,7 @@
 mod access;
 mod api;
 mod arithmetic;
+mod atomics;
 mod emit;
 mod layout;
 mod llvm;

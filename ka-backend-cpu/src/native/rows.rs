@@ -12,7 +12,7 @@ use super::emit::{Emitter, Strip, define, emit};
 use super::types::{Ty, Val};
 use super::{Layout, Stores};
 use crate::launch::Tile;
-use crate::plan::{Base, Plan, Step};
+use crate::plan::{Base, Plan};
 
 /// A module that defines `symbol` as an [`Entry`](super::Entry).
 pub fn module(plan: &Plan, layout: &Layout, stores: Stores, symbol: &str) -> String {
@@ -21,10 +21,11 @@ pub fn module(plan: &Plan, layout: &Layout, stores: Stores, symbol: &str) -> Str
     emitter.rows();
     let (name, lanes, bits) = (&plan.name, layout.lanes, layout.simd.register_bits());
     let (body, declarations) = (emitter.text, emitter.declarations.into_iter().collect::<String>());
+    let stack: String = emitter.stack.iter().map(|(name, ty)| format!("  {name} = alloca {ty}\n")).collect();
     format!(
         "; {name:?}, {lanes} items a vector\n\
          define void @{symbol}(ptr %params, ptr %memories, ptr noalias %slots, ptr %tile, ptr noalias %fault) #0 {{\n\
-         {body}}}\n\n\
+         entry:\n{stack}{body}}}\n\n\
          {declarations}\n\
          attributes #0 = {{ nounwind \"no-builtins\" \"min-legal-vector-width\"=\"{bits}\" \
          \"prefer-vector-width\"=\"{bits}\" \"probe-stack\"=\"inline-asm\" }}\n"
@@ -37,24 +38,14 @@ fn integer(name: &str) -> Val {
 
 impl Emitter<'_> {
     fn prologue(&mut self) {
-        self.block("entry");
         emit!(self, "%x = alloca i64");
         emit!(self, "%end = alloca i64");
-        let (mut variables, mut memories) = (BTreeSet::new(), BTreeSet::new());
-        let plan = self.plan;
-        plan.walk(|step| match *step {
-            Step::Copy(to, _) if plan.register(to).mutable => variables.extend([to]),
-            Step::Load(_, access) | Step::Store(access, _) if let Base::Memory(number) = access.base => {
+        let (plan, mut memories) = (self.plan, BTreeSet::new());
+        plan.walk(|step| {
+            if let Some(Base::Memory(number)) = step.access().map(|access| access.base) {
                 memories.insert(number);
             }
-            _ => {}
         });
-        for reg in variables {
-            for vector in 0..if plan.register(reg).wide { self.layout.vectors.max(1) } else { 1 } {
-                let (home, ty) = (Self::home(reg, vector), self.ty(reg));
-                emit!(self, "{home} = alloca {ty}");
-            }
-        }
         for number in memories {
             let entry = self.past("%memories", number * size_of::<*mut u8>());
             emit!(self, "%memory{number} = load ptr, {entry}");

@@ -107,6 +107,7 @@ fn summarise(kernel: &Kernel, shapes: &Uniformity, stmt: &Stmt) -> Summary {
                 summary.needs_lanes |= shapes.value(*value) == Shape::Varying;
                 match kernel.op(*value) {
                     Op::Get(var) => summary.vars.push(var),
+                    op if op.has_effect() => summary.stores = true,
                     Op::Lookup(..) => summary.must_be_reached = true,
                     Op::Load(address) => {
                         summary.must_be_reached = true;

@@ -1,7 +1,8 @@
 //! Makes a plan from the IR: values, variables and memory.
 
 use ka_runtime::ir::{
-    Address, BinaryOp, Conversion, Kernel, Op, SlotId, Stmt, StmtKind, Stored, Table, Type, UnaryOp, Value, Var,
+    Address, AtomicOp, BinaryOp, Conversion, Kernel, Op, SlotId, Stmt, StmtKind, Stored, Table, Type, UnaryOp, Value,
+    Var,
 };
 use ka_runtime::passes::uniformity::{Shape, Uniformity};
 use ka_runtime::{Result, bail};
@@ -9,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::control::{Join, Thinning};
 use super::hoist::{self, Placement};
-use super::{Access, Base, Level, Pattern, Plan, Reg, Register, Source, Step};
+use super::{Access, Base, Level, Pattern, Plan, Reg, Register, Source, Step, Update};
 
 /// The most bytes of private arrays for one item. A thread holds a strip's worth.
 const MAX_SLOT_BYTES: usize = 1 << 20;
@@ -49,9 +50,7 @@ pub(super) struct Lowering<'a> {
 impl Plan {
     /// Plans a verified kernel.
     pub fn new(kernel: &Kernel) -> Result<Self> {
-        let is_foreign = |&value: &Value| {
-            kernel.cooperative || matches!(kernel.op(value), Op::Item(_) | Op::Atomic(..) | Op::CompareSwap(..))
-        };
+        let is_foreign = |&value: &Value| kernel.cooperative || matches!(kernel.op(value), Op::Item(_));
         if let Some(value) = kernel.live_values().into_iter().find(is_foreign) {
             bail!(Compile, "{} was not lowered for the CPU: it uses {:?}", kernel.name, kernel.op(value));
         }
@@ -218,10 +217,23 @@ impl<'a> Lowering<'a> {
                 self.array_access(Base::Memory(self.kernel.buffers.len() + table.index()), stored(ty), index)
             }
             Op::Load(address) => self.buffer_access(address),
+            Op::Atomic(op, address, value) => return self.atomic(address, op, value, None),
+            Op::CompareSwap(address, expected, value) => {
+                return self.atomic(address, AtomicOp::Swap, value, Some(expected));
+            }
             op => return self.compute(ty, op.map_operands(|operand| self.operand(shape, operand))),
         };
         let to = self.temporary(ty, access.pattern != Pattern::Uniform);
         self.steps.push(Step::Load(to, access));
+        to
+    }
+
+    fn atomic(&mut self, address: Address, op: AtomicOp, value: Value, expected: Option<Value>) -> Reg {
+        let (index, mask) = (self.whole(address.index), self.mask);
+        let access = Access { index, pattern: Pattern::Scattered, mask, ..self.buffer_access(address) };
+        let update = Update { op, value: self.whole(value), expected: expected.map(|it| self.whole(it)) };
+        let to = self.temporary(self.kernel.ty(value), true);
+        self.steps.push(Step::Atomic(Some(to), access, update));
         to
     }
 

@@ -14,7 +14,7 @@ mod lower;
 mod print;
 mod prune;
 
-use ka_runtime::ir::{BinaryOp, CheckId, Label, Op, Stored, Type, UnaryOp};
+use ka_runtime::ir::{AtomicOp, BinaryOp, CheckId, Label, Op, Stored, Type, UnaryOp};
 
 pub use liveness::{Liveness, Span};
 
@@ -67,6 +67,9 @@ pub enum Step {
     Any(Reg, Reg),
     Load(Reg, Access),
     Store(Access, Reg),
+    /// Updates a scalar for each active lane in turn, and gives what was there if that is wanted. The access is
+    /// `Scattered`, and its index may be a scalar.
+    Atomic(Option<Reg>, Access, Update),
     /// Ends the row before the item whose `Id(0)` is this `I64`, and skips it if nothing is left.
     Shorten(Reg),
     /// Reports the details of the first of `lanes`, unless a fault is already on record.
@@ -85,6 +88,15 @@ pub enum Step {
     /// Repeats until an `Exit` leaves a scope round it.
     Loop(Vec<Step>),
     Exit(Label),
+}
+
+/// What an atomic step makes of a scalar.
+#[derive(Clone, Copy)]
+pub struct Update {
+    pub op: AtomicOp,
+    pub value: Reg,
+    /// With this, a swap happens only where the scalar has these bits.
+    pub expected: Option<Reg>,
 }
 
 /// What an executor supplies.
@@ -153,6 +165,15 @@ impl Step {
             Self::Read(to, _) | Self::Compute(to, _) | Self::Copy(to, _) | Self::Any(to, _) | Self::Load(to, _) => {
                 Some(to)
             }
+            Self::Atomic(to, ..) => to,
+            _ => None,
+        }
+    }
+
+    /// The memory that the step reaches.
+    pub fn access(&self) -> Option<&Access> {
+        match self {
+            Self::Load(_, access) | Self::Store(access, _) | Self::Atomic(_, access, _) => Some(access),
             _ => None,
         }
     }
@@ -164,6 +185,9 @@ impl Step {
             Self::Copy(_, from) | Self::Any(_, from) | Self::Shorten(from) => visit(*from),
             Self::Load(_, access) => [access.index, access.mask].into_iter().for_each(visit),
             Self::Store(access, value) => [access.index, access.mask, *value].into_iter().for_each(visit),
+            Self::Atomic(_, access, update) => {
+                [access.index, access.mask, update.value].into_iter().chain(update.expected).for_each(visit);
+            }
             Self::Fault { lanes, details, .. } => details.iter().chain([lanes]).copied().for_each(visit),
             Self::If { condition, .. } => visit(*condition),
             Self::Read(..) | Self::Scope(..) | Self::Loop(_) | Self::Exit(_) => {}
@@ -218,7 +242,7 @@ impl Plan {
         walk(&self.strip, &mut |step| {
             let words = |reg| u64::from(self.register(reg).ty.bits().div_ceil(32));
             profile.cost += match *step {
-                Step::Load(_, access) | Step::Store(access, _) if access.pattern == Pattern::Scattered => {
+                _ if step.access().is_some_and(|access| access.pattern == Pattern::Scattered) => {
                     profile.has_scatters = true;
                     48
                 }

@@ -48,6 +48,10 @@ impl Plan {
             Step::Any(_, mask) => format!("any {}", name(mask)),
             Step::Load(_, access) => format!("load {}", self.place(access)),
             Step::Store(access, value) => format!("store {} to {}", name(value), self.place(access)),
+            Step::Atomic(_, access, update) => {
+                let only = update.expected.map(|expected| format!(" if it is {}", name(&expected))).unwrap_or_default();
+                format!("atomic {:?} {} at {}{only}", update.op, name(&update.value), self.place(access))
+            }
             Step::Shorten(length) => format!("end the row at {}", name(length)),
             Step::Fault { lanes, check, details } => {
                 let details: Vec<_> = details.iter().map(name).collect();

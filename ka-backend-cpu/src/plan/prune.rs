@@ -8,7 +8,7 @@ impl Plan {
     pub(super) fn prune(&mut self) {
         let mut inputs = vec![SmallVec::<[Reg; 3]>::new(); self.registers.len()];
         let mut pending = Vec::new();
-        self.walk(|step| match step.target() {
+        self.walk(|step| match step.target().filter(|_| !matches!(step, Step::Atomic(..))) {
             Some(target) => step.for_each_operand(|operand| inputs[target.index()].push(operand)),
             None => step.for_each_operand(|operand| pending.push(operand)),
         });
@@ -27,6 +27,7 @@ fn retain(steps: &mut Vec<Step>, needed: &[bool]) {
         match step {
             Step::If { then, otherwise, .. } => [then, otherwise].into_iter().for_each(|arm| retain(arm, needed)),
             Step::Scope(_, body) | Step::Loop(body) => retain(body, needed),
+            Step::Atomic(to, ..) => *to = to.filter(|to| needed[to.index()]),
             _ => {}
         }
         step.target().is_none_or(|target| needed[target.index()])

@@ -2,8 +2,8 @@
 
 use ka_runtime::ir::BinaryOp::{Add, And, Div, Mul, RemUnsigned, ShrUnsigned, Sub, Xor};
 use ka_runtime::ir::{
-    Address, Buffer, BufferId, Builder, CheckId, CompareOp, Conversion, Kernel, Label, Layout, Op, StmtKind, Stored,
-    Type, UnaryOp, Value,
+    Address, AtomicOp, Buffer, BufferId, Builder, CheckId, CompareOp, Conversion, Kernel, Label, Layout, Op, StmtKind,
+    Stored, Type, UnaryOp, Value,
 };
 
 fn start(name: &str, elements: &[&[Stored]]) -> (Builder, [Value; 2]) {
@@ -140,5 +140,21 @@ pub fn ladder(count: usize) -> Kernel {
         });
         ir.branch(stays, Vec::new(), otherwise);
     }
+    ir.finish()
+}
+
+/// Counts items in five words: two thirds of them in the first two by parity, and all in the third. Each item draws
+/// a ticket from the fourth, and the fifth gets the sum of the tickets.
+pub fn tally() -> Kernel {
+    let (mut ir, [x, _]) = start("tally", &[&[Stored::I32]]);
+    let add = |ir: &mut Builder, address, value| ir.value(Type::I32, Op::Atomic(AtomicOp::Binary(Add), address, value));
+    let [zero, one] = [0, 1].map(|value| ir.integer(Type::I32, value));
+    let (third, parity) = (ir.binary_with(RemUnsigned, x, 3), ir.binary(And, x, one));
+    let is_counted = ir.compare(CompareOp::Ne, third, zero);
+    let then = ir.block(|ir| _ = add(ir, at(0, parity, 0), one));
+    ir.branch(is_counted, then, Vec::new());
+    add(&mut ir, at(0, zero, 2), one);
+    let ticket = add(&mut ir, at(0, zero, 3), one);
+    add(&mut ir, at(0, zero, 4), ticket);
     ir.finish()
 }

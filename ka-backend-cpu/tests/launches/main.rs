@@ -169,3 +169,15 @@ fn kernels_with_many_branches_run() {
         assert_gives(&kernels::ladder(count), [99, 1, 1], &[], &[], &expected);
     }
 }
+
+#[test]
+fn atomics_lose_no_update_between_lanes_or_threads() {
+    let count = 60_006;
+    assert_gives(
+        &kernels::tally(),
+        [count, 1, 1],
+        &[],
+        &[],
+        &[count / 3, count / 3, count, count, count / 2 * (count - 1)],
+    );
+}
