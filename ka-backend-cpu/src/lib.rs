@@ -31,6 +31,8 @@ use crate::program::CpuProgram;
 use crate::simd::Simd;
 
 const MAX_GROUP_SIZE: usize = 1024;
+/// Shared memory is ordinary memory here. This much still fits the second-level cache of many processors.
+const MAX_SHARED_BYTES: usize = 1 << 20;
 
 /// What runs a kernel's lane plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,9 +78,9 @@ impl CpuBackend {
             f64: true,
             queued: false,
             compiles_group_shape: false,
-            max_shared_bytes: 0,
+            max_shared_bytes: MAX_SHARED_BYTES,
             subgroup_size: None,
-            compute_units: None,
+            compute_units: Some(rayon::current_num_threads()),
             runs_rows: true,
         };
         let summary = format!("{} processor with {simd}: {how}", std::env::consts::ARCH);

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use ka_runtime::backend::{KernelInfo, Program, RawFault};
+use ka_runtime::backend::{Grid, KernelInfo, Program, RawFault};
 use ka_runtime::{Result, bail, ir};
 
 use crate::closures::Tree;
@@ -31,8 +31,11 @@ pub struct CpuProgram {
     plan: Plan,
     profile: Profile,
     simd: Simd,
-    /// The estimated picoseconds of an item in native code.
+    /// The estimated picoseconds of an item, or of a cooperative kernel's group, in native code.
     item_time: u64,
+    /// The group shape, if the kernel is cooperative. Its groups are then scheduled as others' items are.
+    group: Option<[u32; 3]>,
+    shared_bytes: usize,
     buffer_count: usize,
     param_count: usize,
     closures: OnceLock<Tree>,
@@ -69,8 +72,11 @@ impl CpuProgram {
             let code = Code::compile(native.llvm, &plan, &native.layout, Stores::Cached)?;
             native.variants[Stores::Cached as usize].code.get_or_init(|| code);
         }
+        let lanes = plan.group.map_or(1, |group| group.lanes().max(ROW_OVERHEAD as usize)) as u64;
         Ok(Self {
-            item_time: profile.cost.max(1) * NATIVE_PICOSECONDS * (512 / simd.register_bits() as u64),
+            group: kernel.group.filter(|_| kernel.cooperative),
+            shared_bytes: kernel.shared_bytes(),
+            item_time: lanes * profile.cost.max(1) * NATIVE_PICOSECONDS * (512 / simd.register_bits() as u64),
             buffer_count: kernel.buffers.len(),
             param_count: kernel.used_params().iter().map(|&(word, _)| word as usize + 1).max().unwrap_or(0),
             closures: OnceLock::new(),
@@ -93,23 +99,27 @@ impl CpuProgram {
         }
         memories.extend(self.plan.tables.iter().map(|table| table.as_ptr().cast_mut().cast()));
         let arguments = Arguments { params, memories };
+        let (items, grain, overhead) = match self.group {
+            Some(group) => (Grid { items, group }.groups(), 1, 0),
+            None => (items, schedule::GRAIN, ROW_OVERHEAD),
+        };
         let (length, rows) = (u64::from(items[0]), u64::from(items[1]) * u64::from(items[2]));
-        let nanoseconds = rows.saturating_mul(length + ROW_OVERHEAD).saturating_mul(self.item_time) / 1000;
+        let nanoseconds = rows.saturating_mul(length + overhead).saturating_mul(self.item_time) / 1000;
         let estimate = |nanos| Estimate { time: Duration::from_nanos(nanos), is_lower_bound: self.profile.has_loops };
         let slow = nanoseconds * CLOSURES_SLOWDOWN;
         let Some(native) = &self.native else {
             // SAFETY: the tiles lie in the grid, for which the caller vouches.
             let work = |tile: &Tile, fault: &mut FaultRecord| unsafe { self.closures().run(arguments, tile, fault) };
-            return Ok(schedule::run(items, estimate(slow), work));
+            return Ok(schedule::run(items, grain, estimate(slow), work));
         };
         let stores = native.layout.stores_for(length, rows);
         Ok(match native.code(&self.plan, stores, slow) {
             // SAFETY: as above.
-            Some(code) => schedule::run(items, estimate(nanoseconds), |tile, fault| unsafe {
+            Some(code) => schedule::run(items, grain, estimate(nanoseconds), |tile, fault| unsafe {
                 code.run(arguments, tile, fault);
             }),
             // SAFETY: as above.
-            None => schedule::run(items, estimate(slow), |tile, fault| unsafe {
+            None => schedule::run(items, grain, estimate(slow), |tile, fault| unsafe {
                 self.run_either(native, stores, arguments, tile, fault);
             }),
         })
@@ -162,7 +172,12 @@ impl Native {
 
 impl Program for CpuProgram {
     fn info(&self) -> KernelInfo {
-        KernelInfo { registers: None, shared_bytes: None, spilled_bytes: None, max_group_size: MAX_GROUP_SIZE }
+        KernelInfo {
+            registers: None,
+            shared_bytes: Some(self.shared_bytes),
+            spilled_bytes: None,
+            max_group_size: MAX_GROUP_SIZE,
+        }
     }
 
     fn code(&self) -> String {

@@ -17,8 +17,8 @@ const WORK_PER_THREAD: Duration = Duration::from_micros(6);
 const WORK_PER_TILE: Duration = Duration::from_micros(2);
 /// With this many, a thread that ends early waits for under 2% of the launch.
 const TILES_PER_THREAD: u64 = 64;
-/// Rows are cut at multiples of this many items, which fill whole vectors.
-const GRAIN: u64 = 64;
+/// Rows of items are cut at multiples of this, which fill whole vectors.
+pub const GRAIN: u64 = 64;
 
 /// How long a launch takes on one thread.
 #[derive(Clone, Copy)]
@@ -28,24 +28,35 @@ pub struct Estimate {
     pub is_lower_bound: bool,
 }
 
-/// Calls `work` on tiles that cover the grid, and returns the fault of the earliest tile that has one.
+/// Calls `work` on tiles that cover the grid, and returns the fault of the earliest tile that has one. Rows are
+/// cut at multiples of `grain`.
 #[inline]
-pub fn run(items: [u32; 3], estimate: Estimate, work: impl Fn(&Tile, &mut FaultRecord) + Sync) -> Option<RawFault> {
+pub fn run(
+    items: [u32; 3],
+    grain: u64,
+    estimate: Estimate,
+    work: impl Fn(&Tile, &mut FaultRecord) + Sync,
+) -> Option<RawFault> {
     let [length, height, depth] = items.map(u64::from);
     let whole = Tile { start: 0, end: length, y: 0, z: 0, rows: height * depth, height };
-    let is_one_tile = whole.rows == 1 && length <= GRAIN;
+    let is_one_tile = whole.rows == 1 && length <= grain;
     if is_one_tile || estimate.time < 2 * WORK_PER_THREAD && !estimate.is_lower_bound {
         let mut record = FaultRecord::default();
         work(&whole, &mut record);
         return record.fault();
     }
-    run_in_tiles(whole, estimate, &work)
+    run_in_tiles(whole, grain, estimate, &work)
 }
 
-fn run_in_tiles(whole: Tile, estimate: Estimate, work: &(dyn Fn(&Tile, &mut FaultRecord) + Sync)) -> Option<RawFault> {
+fn run_in_tiles(
+    whole: Tile,
+    grain: u64,
+    estimate: Estimate,
+    work: &(dyn Fn(&Tile, &mut FaultRecord) + Sync),
+) -> Option<RawFault> {
     let pool = rayon::current_num_threads() as u64;
     let most = if estimate.is_lower_bound { u64::MAX } else { ratio(estimate.time, WORK_PER_TILE) };
-    let tiling = Tiling::new(whole, most.min(pool * TILES_PER_THREAD));
+    let tiling = Tiling::new(whole, grain, most.min(pool * TILES_PER_THREAD));
     let earliest = Mutex::new(None::<(u64, RawFault)>);
     let run_tile = |number| {
         let mut record = FaultRecord::default();
@@ -120,10 +131,10 @@ struct Tiling {
 
 impl Tiling {
     /// Makes about `wanted` tiles.
-    fn new(whole: Tile, wanted: u64) -> Self {
+    fn new(whole: Tile, grain: u64, wanted: u64) -> Self {
         let wanted = wanted.max(1);
         let rows = whole.rows.div_ceil(wanted);
-        let length = whole.end.div_ceil(wanted.div_ceil(whole.rows)).next_multiple_of(GRAIN);
+        let length = whole.end.div_ceil(wanted.div_ceil(whole.rows)).next_multiple_of(grain);
         let pieces = whole.end.div_ceil(length);
         Self { whole, rows, length, pieces, count: whole.rows.div_ceil(rows) * pieces }
     }
@@ -142,7 +153,7 @@ mod tests {
 
     fn assert_each_item_runs_once(items: [u32; 3], estimate: Estimate) {
         let visits: Vec<_> = (0..items.iter().product()).map(|_| AtomicUsize::new(0)).collect();
-        run(items, estimate, |tile, _| {
+        run(items, GRAIN, estimate, |tile, _| {
             assert!(tile.rows > 0 && tile.start < tile.end);
             for row in (0..tile.rows).map(|row| tile.z * tile.height + tile.y + row) {
                 for x in tile.start..tile.end {
@@ -176,13 +187,13 @@ mod tests {
     fn a_launch_stays_in_the_callers_pool() {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
         let estimate = Estimate { time: Duration::from_secs(1), is_lower_bound: false };
-        pool.install(|| run([64, 1000, 1], estimate, |_, _| assert!(pool.current_thread_index().is_some())));
+        pool.install(|| run([64, 1000, 1], GRAIN, estimate, |_, _| assert!(pool.current_thread_index().is_some())));
     }
 
     #[test]
     fn the_earliest_fault_is_reported() {
         let estimate = Estimate { time: Duration::from_secs(1), is_lower_bound: false };
-        let fault = run([64, 1000, 1], estimate, |tile, record| {
+        let fault = run([64, 1000, 1], GRAIN, estimate, |tile, record| {
             (record.length, record.details[0]) = (2, tile.y as i64);
         });
         assert_eq!(fault.unwrap().details, [0]);

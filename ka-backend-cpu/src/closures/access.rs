@@ -4,6 +4,7 @@ use ka_runtime::ir::{Stored, Type};
 
 use super::Builder;
 use super::frame::{CHUNK, Closure, Frame, Lane, Operand, vectorised};
+use super::group::Rows;
 use crate::plan::{Access, Base, Pattern, Reg};
 
 /// The bits of a scalar in memory.
@@ -40,6 +41,7 @@ pub struct Site {
     pub index: Operand,
     pub index_type: Type,
     pub mask: Operand,
+    rows: Rows,
 }
 
 impl Site {
@@ -48,7 +50,7 @@ impl Site {
     pub fn origin(&self, frame: &Frame<'_>) -> *mut u8 {
         let base = match self.access.base {
             Base::Memory(number) => frame.arguments.memories[number],
-            Base::Slots => frame.slots,
+            Base::Slots | Base::Shared => frame.slots,
         };
         base.wrapping_offset(self.access.offset as isize)
     }
@@ -58,31 +60,34 @@ impl Site {
         origin.wrapping_offset(element.wrapping_mul(self.access.stride.into()) as isize).cast()
     }
 
-    /// The address for the first lane of an access with a scalar index.
+    /// The address for the first lane of an access with a scalar index, in a strip within one row.
     #[inline(always)]
     fn start<S>(&self, frame: &Frame<'_>) -> *mut S {
         let first = if self.access.pattern == Pattern::Consecutive { frame.first } else { 0 };
         self.element(self.origin(frame), frame.integer(self.index, self.index_type, 0).wrapping_add(first))
     }
 
-    /// Calls `whole` on each chunk whose lanes are all active and side by side, and `single` on other active lanes.
+    /// Calls `whole` on each chunk whose lanes are all active and in one row, if their scalars lie side by side or
+    /// are the same one. Calls `single` on other active lanes.
     #[inline(always)]
     fn visit<S>(&self, frame: &Frame<'_>, whole: impl Fn(usize, *mut S), single: impl Fn(usize, usize, *mut S)) {
-        let (masks, origin, start) = (frame.view::<u32>(self.mask), self.origin(frame), self.start::<S>(frame));
+        let (masks, origin) = (frame.view::<u32>(self.mask), self.origin(frame));
+        let pattern = self.access.pattern;
+        let has_runs = self.rows.fill_chunks() && (self.access.is_contiguous() || pattern == Pattern::Uniform);
+        let mut first = self.rows.column_of(frame.first as usize);
         for chunk in 0..frame.chunks(self.mask) {
             let mask = masks.get(chunk);
-            if self.access.is_contiguous() && mask.iter().fold(u32::MAX, |a, b| a & b) != 0 {
-                whole(chunk, start.wrapping_add(chunk * CHUNK));
-                continue;
+            let address = |lane| {
+                let column = if pattern == Pattern::Consecutive { first + self.rows.within_chunk(lane) } else { 0 };
+                let index = frame.integer(self.index, self.index_type, chunk * CHUNK + lane);
+                self.element(origin, index.wrapping_add(column as i64))
+            };
+            if has_runs && mask.iter().fold(u32::MAX, |a, b| a & b) != 0 {
+                whole(chunk, address(0));
+            } else if mask.iter().fold(0, |a, b| a | b) != 0 {
+                (0..CHUNK).filter(|&lane| mask[lane] != 0).for_each(|lane| single(chunk, lane, address(lane)));
             }
-            for lane in (0..CHUNK).filter(|&lane| mask[lane] != 0) {
-                let number = chunk * CHUNK + lane;
-                let address = match self.access.pattern {
-                    Pattern::Scattered => self.element(origin, frame.integer(self.index, self.index_type, number)),
-                    _ => self.element(start.cast(), number as i64),
-                };
-                single(chunk, lane, address);
-            }
+            first = self.rows.next_chunk(first);
         }
     }
 }
@@ -108,12 +113,13 @@ impl Builder<'_> {
 
     pub(super) fn site(&self, access: Access) -> Site {
         let (index, mask) = (self.operand(access.index), self.operand(access.mask));
-        Site { access, index, index_type: self.ty(access.index), mask }
+        Site { access, index, index_type: self.ty(access.index), mask, rows: Rows::of(self.plan) }
     }
 
     fn load_as<S: Bits>(&self, to: Reg, access: Access) -> Closure {
         let (to, site) = (self.operand(to), self.site(access));
-        if access.pattern == Pattern::Uniform {
+        let is_uniform = access.pattern == Pattern::Uniform;
+        if is_uniform && !self.plan.register(access.index).wide {
             return vectorised(
                 self.simd,
                 #[inline(always)]
@@ -121,7 +127,9 @@ impl Builder<'_> {
                 move |frame| frame.view(to).set(0, [unsafe { site.start::<S>(frame).read() }.widen(); CHUNK]),
             );
         }
-        let is_unmasked = access.mask == self.plan.present;
+        // Lanes with no item are then only those past the strip's end.
+        let is_one_row = self.plan.group.is_none_or(|group| group.rows == 1 && group.length == group.pitch);
+        let is_unmasked = access.mask == self.plan.present && is_one_row && !self.plan.register(access.index).wide;
         let may_borrow = access.is_contiguous() && is_unmasked && !access.writable && size_of::<S>() >= 4;
         vectorised(
             self.simd,
@@ -136,8 +144,12 @@ impl Builder<'_> {
                 let lanes = frame.view(to);
                 site.visit::<S>(
                     frame,
+                    #[inline(always)]
                     // SAFETY: the accesses of active lanes are in bounds.
-                    |chunk, from| lanes.set(chunk, unsafe { from.cast::<[S; CHUNK]>().read() }.map(S::widen)),
+                    |chunk, from| unsafe {
+                        let scalars = if is_uniform { [from.read(); CHUNK] } else { from.cast::<[S; CHUNK]>().read() };
+                        lanes.set(chunk, scalars.map(S::widen));
+                    },
                     // SAFETY: as above.
                     |chunk, lane, from| lanes.set_lane(chunk, lane, unsafe { from.read() }.widen()),
                 );

@@ -54,7 +54,7 @@ pub struct Frame<'a> {
     pub row_ids: [u64; 2],
     /// Where the row ends.
     pub end: i64,
-    /// `Id(0)` of the strip's first lane.
+    /// `Id(0)` of the strip's first lane, or its number among the lanes of a group.
     pub first: i64,
     /// How many lanes of the strip have an item.
     pub lanes: usize,

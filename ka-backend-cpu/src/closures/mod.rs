@@ -4,6 +4,7 @@ mod access;
 mod arithmetic;
 mod atomics;
 mod frame;
+mod group;
 mod storage;
 
 use ka_runtime::ir::{CheckId, Label, Type};
@@ -20,6 +21,8 @@ pub struct Tree {
     row: Vec<Closure>,
     strip: Vec<Closure>,
     storage: Storage,
+    /// How much of a row one run of `strip` covers: a strip's items, or one group.
+    stride: usize,
 }
 
 impl Tree {
@@ -27,7 +30,7 @@ impl Tree {
         let storage = Storage::assign(plan);
         let builder = Builder { plan, storage: &storage, simd };
         let [launch, row, strip] = [&plan.launch, &plan.row, &plan.strip].map(|steps| builder.block(steps));
-        Self { launch, row, strip, storage }
+        Self { launch, row, strip, stride: if plan.group.is_some() { 1 } else { storage.width }, storage }
     }
 
     /// Runs the items of a tile.
@@ -51,8 +54,8 @@ impl Tree {
     }
 
     fn run_row(&self, frame: &mut Frame<'_>, start: i64) {
-        for first in (start..frame.end).step_by(self.storage.width) {
-            (frame.first, frame.lanes) = (first, self.storage.width.min((frame.end - first) as usize));
+        for first in (start..frame.end).step_by(self.stride) {
+            (frame.first, frame.lanes) = (first, self.stride.min((frame.end - first) as usize));
             run_block(&self.strip, frame);
         }
     }
@@ -95,6 +98,9 @@ impl Builder<'_> {
             Step::Load(to, access) => self.load(to, access),
             Step::Store(access, value) => self.store(access, value),
             Step::Atomic(to, access, update) => self.atomic(to, access, update),
+            Step::Items { limit, ref body } => self.items(limit, body),
+            Step::Keep(offset, from) => self.keep(offset, from),
+            Step::Recall(to, offset) => self.recall(to, offset),
             Step::Fault { lanes, check, ref details } => self.fault(lanes, check, details),
             Step::Exit(label) => Box::new(move |_| Some(label)),
             Step::Shorten(length) => {
@@ -130,6 +136,8 @@ impl Builder<'_> {
             Source::RowId(axis) => self.scalar(to, move |frame| frame.row_ids[usize::from(axis) - 1]),
             Source::First => self.scalar(to, |frame| frame.first as u64),
             Source::Width => self.scalar(to, move |_| width),
+            Source::LaneIds | Source::Present if self.plan.group.is_some() => self.read_in_group(to, source),
+            Source::RowNumber => self.read_in_group(to, source),
             Source::LaneIds => self.by_lane(to, |frame, lane| (frame.first as u32).wrapping_add(lane)),
             Source::Present => self.by_lane(to, |frame, lane| arithmetic::mask(lane < frame.lanes as u32)),
         }

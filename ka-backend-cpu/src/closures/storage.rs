@@ -24,7 +24,7 @@ pub struct Storage {
     places: Vec<usize>,
     /// The offset of each place's home.
     pub homes: Vec<usize>,
-    /// The offset of the private arrays.
+    /// The offset of the [room](Plan::room) that the plan asks for.
     pub slots: usize,
     /// The offset of the frame's table, with a pointer for each place.
     pub table: usize,
@@ -49,13 +49,16 @@ impl Storage {
         }
 
         let [scalar_bytes, lane_bytes] = pools.each_ref().map(|[short, long]| 4 * short.count + 8 * long.count);
-        let width = strip_width(lane_bytes + plan.slot_bytes);
+        let width = match plan.group {
+            Some(group) => strip_width(lane_bytes).min(group.lanes().next_multiple_of(CHUNK)),
+            None => strip_width(lane_bytes + plan.slot_bytes),
+        };
         let home = |(wide, long, room): (usize, usize, usize)| {
             let (start, lanes) = if wide == 1 { (scalar_bytes * CHUNK, width) } else { (0, CHUNK) };
             start + lanes * if long == 1 { 4 * pools[wide][0].count + 8 * room } else { 4 * room }
         };
         let slots = scalar_bytes * CHUNK + lane_bytes * width;
-        let table = slots + plan.slot_bytes * width;
+        let table = slots + plan.room(width);
         Self {
             width,
             places: owners.iter().map(|owner| place_of_owner[owner.index()]).collect(),

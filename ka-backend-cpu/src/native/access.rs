@@ -22,15 +22,39 @@ enum Place {
 
 impl Emitter<'_> {
     pub fn load_lanes(&mut self, to: Reg, access: &Access) -> Vec<Val> {
-        let ty = in_memory(access.ty).times(self.ty(to).lanes);
-        let loaded = if access.pattern == Pattern::Uniform {
-            let address = self.row_address(access);
-            vec![self.load(ty, &address.name)]
+        let ty = in_memory(access.ty);
+        let loaded: Vec<_> = if access.pattern == Pattern::Uniform {
+            self.uniform_addresses(access).iter().map(|address| self.load(ty, &address.name)).collect()
         } else {
-            let (places, masks) = (self.places(access), self.masks(access));
-            places.iter().zip(masks).map(|(place, mask)| self.load_vector(access, ty, place, mask)).collect()
+            let (places, masks) = (self.places(access), self.piece_masks(access));
+            let (ty, overreaches) = (ty.times(self.piece(access)), self.may_overreach(access));
+            let load = |(place, mask): (&Place, Option<Val>)| {
+                self.load_vector(access, ty, place, mask.filter(|_| !overreaches))
+            };
+            let pieces = places.iter().zip(masks).map(load).collect();
+            self.join(pieces)
         };
         loaded.iter().map(|value| self.resize(value, self.ty(to), false)).collect()
+    }
+
+    /// The address of a scalar, or one for each segment. A segment with no active lane reads the tile instead.
+    fn uniform_addresses(&mut self, access: &Access) -> Vec<Val> {
+        if !self.plan.register(access.index).wide {
+            return vec![self.row_address(access)];
+        }
+        let (addresses, masks) = (self.segment_addresses(access), self.piece_masks(access));
+        let guarded = |(address, mask): (Val, Option<Val>)| {
+            let Some(bits) = mask.map(|mask| self.bits(&mask)) else { return address };
+            let is_idle = self.compare("icmp eq", &bits, &bits.ty.zero());
+            self.select(&is_idle, &Ty::POINTER.constant("%tile"), &address)
+        };
+        addresses.into_iter().zip(masks).map(guarded).collect()
+    }
+
+    /// Whether inactive lanes may read their scalars, and write them back. Masked accesses are slower, and a masked
+    /// store cannot hand its value straight to a load.
+    fn may_overreach(&self, access: &Access) -> bool {
+        access.base == Base::Shared && access.is_contiguous() && !self.plan.register(access.index).wide
     }
 
     fn load_vector(&mut self, access: &Access, ty: Ty, place: &Place, mask: Option<Val>) -> Val {
@@ -57,15 +81,20 @@ impl Emitter<'_> {
     }
 
     pub fn store_lanes(&mut self, access: &Access, value: Reg) {
-        let values = self.get(value, access.pattern != Pattern::Uniform);
-        let ty = in_memory(access.ty).times(values[0].ty.lanes);
-        let values: Vec<_> = values.iter().map(|value| self.resize(value, ty, false)).collect();
+        let ty = in_memory(access.ty);
         if access.pattern == Pattern::Uniform {
-            let (value, address) = (&values[0], self.row_address(access));
+            let value = self.scalar(value);
+            let (value, address) = (self.resize(&value, ty, false), self.row_address(access));
             return emit!(self, "store {value}, {address}");
         }
-        let (places, masks) = (self.places(access), self.masks(access));
-        for ((place, mask), value) in places.into_iter().zip(masks).zip(values) {
+        let (values, piece) = (self.vectors(value), self.piece(access));
+        let (values, places, masks) = (self.split(values, piece), self.places(access), self.piece_masks(access));
+        for ((place, mut mask), value) in places.into_iter().zip(masks).zip(values) {
+            let mut value = self.resize(&value, ty.times(piece), false);
+            if let Some(mask) = mask.take_if(|_| self.may_overreach(access)) {
+                let old = self.load_vector(access, value.ty, &place, None);
+                value = self.select(&mask, &value, &old);
+            }
             self.store_vector(access, value, place, mask);
         }
     }
@@ -101,25 +130,46 @@ impl Emitter<'_> {
     /// The mask of each vector, unless all its lanes are known to be active.
     pub fn masks(&mut self, access: &Access) -> Vec<Option<Val>> {
         let is_whole = access.mask == self.plan.present && self.strip.present.is_none();
-        self.get(access.mask, true).into_iter().map(|mask| (!is_whole).then_some(mask)).collect()
+        self.vectors(access.mask).into_iter().map(|mask| (!is_whole).then_some(mask)).collect()
     }
 
+    /// How many lanes are accessed together.
+    fn piece(&self, access: &Access) -> usize {
+        if access.pattern == Pattern::Scattered { self.layout.lanes } else { self.layout.segment() }
+    }
+
+    fn piece_masks(&mut self, access: &Access) -> Vec<Option<Val>> {
+        let piece = self.piece(access);
+        match self.masks(access).into_iter().collect() {
+            Some(masks) => self.split(masks, piece).into_iter().map(Some).collect(),
+            None => vec![None; self.strip.vectors * self.layout.lanes / piece],
+        }
+    }
+
+    /// The place of each piece.
     fn places(&mut self, access: &Access) -> Vec<Place> {
         if access.pattern == Pattern::Scattered {
-            let (origin, indices) = (self.origin(access), self.get(access.index, true));
+            let (origin, indices) = (self.origin(access), self.vectors(access.index));
             return indices.iter().map(|index| Place::Each(self.element(access, &origin, index))).collect();
         }
-        let (lanes, vectors, size) = (self.layout.lanes, self.strip.vectors, access.ty.size());
-        let row = self.row_address(access);
-        let start = self.element(access, &row, &self.strip.first.clone());
-        let place = |vector: usize| {
+        let (lanes, size, rows) = (self.layout.segment(), access.ty.size(), self.segment_addresses(access));
+        let place = |(segment, row): (usize, &Val)| {
+            let start = self.element(access, row, &self.strip.first.clone());
+            let column = segment * lanes % self.layout.pitch;
             if access.is_contiguous() || size >= 4 && access.stride <= MAX_SPREAD * size {
-                let address = self.element(access, &start, &Ty::I64.constant(vector * lanes));
+                let address = self.element(access, &start, &Ty::I64.constant(column));
                 return Place::Run(address, (access.stride / size) as usize);
             }
-            Place::Each(self.element(access, &start, &Ty::I32.times(lanes).vector(|lane| vector * lanes + lane)))
+            Place::Each(self.element(access, &start, &Ty::I32.times(lanes).vector(|lane| column + lane)))
         };
-        (0..vectors).map(place).collect()
+        rows.iter().enumerate().map(place).collect()
+    }
+
+    /// What [`Self::row_address`] is for each segment.
+    fn segment_addresses(&mut self, access: &Access) -> Vec<Val> {
+        let (origin, indices) = (self.origin(access), self.held(access.index));
+        let addresses: Vec<_> = indices.iter().map(|index| self.element(access, &origin, index)).collect();
+        addresses.into_iter().cycle().take(self.segments()).collect()
     }
 
     /// The address that a scalar index gives; for a consecutive access, that of the item whose `Id(0)` is zero.
@@ -131,7 +181,7 @@ impl Emitter<'_> {
     pub fn origin(&mut self, access: &Access) -> Val {
         match access.base {
             Base::Memory(number) => self.past(&format!("%memory{number}"), access.offset),
-            Base::Slots => self.past("%slots", access.offset),
+            Base::Slots | Base::Shared => self.past("%slots", access.offset),
         }
     }
 

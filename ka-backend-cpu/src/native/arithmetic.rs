@@ -9,7 +9,7 @@ use crate::plan::Reg;
 impl Emitter<'_> {
     pub fn compute(&mut self, to: Reg, op: Op) -> Vec<Val> {
         let register = self.plan.register(to);
-        let operands: Vec<_> = op.operands().map(|operand| self.get(operand, register.wide)).collect();
+        let operands: Vec<_> = op.operands().map(|operand| self.get(operand, to)).collect();
         let type_of = |reg| self.plan.register(reg).ty;
         let from = op.operands().next().map_or(register.ty, type_of);
         let one_vector = |vector: usize| {

@@ -78,7 +78,7 @@ impl Emitter<'_> {
             BinaryOp::MaxUnsigned => ("umax", 0),
             _ => ("add", 0),
         };
-        let (values, masks) = (self.get(value, true), self.get(access.mask, true));
+        let (values, masks) = (self.vectors(value), self.vectors(access.mask));
         let nothing = values[0].ty.constant(neutral);
         let all = values.iter().zip(&masks).fold(nothing.clone(), |all, (value, mask)| {
             let value = self.select(mask, value, &nothing);
@@ -183,7 +183,7 @@ impl Emitter<'_> {
         if !self.plan.register(reg).wide {
             return Lanes::Same(self.scalar(reg));
         }
-        let value = self.get(reg, true).swap_remove(vector);
+        let value = self.vectors(reg).swap_remove(vector);
         Lanes::Stacked(self.stacked(&value, role), value.ty.times(0))
     }
 

@@ -12,7 +12,7 @@ use ka_runtime::ir::CheckId;
 use super::types::{Scalar, Ty, Val};
 use super::{Layout, Stores};
 use crate::launch::FaultRecord;
-use crate::plan::{Plan, Reg, Source, Step};
+use crate::plan::{Plan, Reg, Register, Source, Step};
 
 /// Appends a formatted instruction that gives no value.
 macro_rules! emit {
@@ -29,10 +29,19 @@ pub(super) use {define, emit};
 /// The strip being written.
 pub struct Strip {
     pub vectors: usize,
-    /// `Id(0)` of the first lane.
+    /// `Id(0)` or `Local(0)` of the first lane.
     pub first: Val,
-    /// The lanes that have an item, if not all do.
-    pub present: Option<Val>,
+    /// In a group, the first lane's number among all the group's lanes.
+    pub lane: Val,
+    /// The lanes of each vector that have an item, if not all do.
+    pub present: Option<Vec<Val>>,
+}
+
+impl Strip {
+    /// A strip within a row of the grid.
+    pub fn new(vectors: usize, first: Val, present: Option<Vec<Val>>) -> Self {
+        Self { vectors, first, lane: Ty::I64.zero(), present }
+    }
 }
 
 pub struct Emitter<'a> {
@@ -59,7 +68,7 @@ impl<'a> Emitter<'a> {
             plan,
             layout,
             stores,
-            strip: Strip { vectors: 1, first: Ty::I64.zero(), present: None },
+            strip: Strip::new(1, Ty::I64.zero(), None),
             text: String::new(),
             declarations: BTreeSet::new(),
             stack: BTreeMap::new(),
@@ -111,7 +120,11 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn splat(&mut self, scalar: &Val) -> Val {
-        let ty = scalar.ty.times(self.layout.lanes);
+        self.splat_to(scalar, self.layout.lanes)
+    }
+
+    fn splat_to(&mut self, scalar: &Val, lanes: usize) -> Val {
+        let ty = scalar.ty.times(lanes);
         let first = define!(self, ty, "insertelement {ty} poison, {scalar}, i64 0");
         self.shuffle(&first, &Ty::I32.times(ty.lanes).zero())
     }
@@ -132,7 +145,7 @@ impl<'a> Emitter<'a> {
 
     pub fn ty(&self, reg: Reg) -> Ty {
         let register = self.plan.register(reg);
-        Ty::of(register.ty).times(if register.wide { self.layout.lanes } else { 0 })
+        Ty::of(register.ty).times(if register.is_vector() { self.layout.lanes } else { 0 })
     }
 
     /// The stack slot of one vector of a mutable register.
@@ -146,24 +159,60 @@ impl<'a> Emitter<'a> {
         name
     }
 
-    /// A register's value for each vector of the strip if `wide`, else its one scalar.
-    pub fn get(&mut self, reg: Reg, wide: bool) -> Vec<Val> {
+    /// A register as it is held: one scalar, a scalar for each segment, or each vector of the strip.
+    pub fn held(&mut self, reg: Reg) -> Vec<Val> {
         let (register, ty) = (self.plan.register(reg), self.ty(reg));
-        let count = if register.wide { self.strip.vectors } else { 1 };
-        let values = match register.mutable {
-            true => (0..count)
-                .map(|vector| {
-                    let home = self.home(reg, vector, ty);
-                    self.load(ty, &home)
-                })
-                .collect(),
-            false => self.values[reg.index()].clone(),
+        if !register.mutable {
+            return self.values[reg.index()].clone();
+        }
+        let count = self.count(reg);
+        let load = |number| {
+            let home = self.home(reg, number, ty);
+            self.load(ty, &home)
         };
-        if wide && !register.wide { vec![self.splat(&values[0]); self.strip.vectors] } else { values }
+        (0..count).map(load).collect()
+    }
+
+    /// How many values hold a register.
+    pub fn count(&self, reg: Reg) -> usize {
+        match self.plan.register(reg) {
+            Register { by_row: true, .. } => self.segments(),
+            Register { wide: true, .. } => self.strip.vectors,
+            _ => 1,
+        }
+    }
+
+    /// How many [segments](Layout::segment) the strip has.
+    pub fn segments(&self) -> usize {
+        self.strip.vectors * self.layout.lanes / self.layout.segment()
+    }
+
+    /// A register's value for each vector of the strip.
+    pub fn vectors(&mut self, reg: Reg) -> Vec<Val> {
+        let (register, held) = (self.plan.register(reg), self.held(reg));
+        if register.by_row {
+            let segments = held.iter().map(|scalar| self.splat_to(scalar, self.layout.segment())).collect();
+            return self.join(segments);
+        }
+        if register.wide { held } else { vec![self.splat(&held[0]); self.strip.vectors] }
+    }
+
+    /// The scalar of each segment, for a register that is the same within a row.
+    pub fn by_segment(&mut self, reg: Reg) -> Vec<Val> {
+        self.held(reg).iter().cycle().take(self.segments()).cloned().collect()
+    }
+
+    /// A register in the form that `like` is held in.
+    pub fn get(&mut self, reg: Reg, like: Reg) -> Vec<Val> {
+        match self.plan.register(like) {
+            Register { by_row: true, .. } => self.by_segment(reg),
+            Register { wide: true, .. } => self.vectors(reg),
+            _ => self.held(reg),
+        }
     }
 
     pub fn scalar(&mut self, reg: Reg) -> Val {
-        self.get(reg, false).swap_remove(0)
+        self.held(reg).swap_remove(0)
     }
 
     fn set(&mut self, reg: Reg, values: Vec<Val>) {
@@ -190,11 +239,14 @@ impl<'a> Emitter<'a> {
         match *step {
             Step::Read(to, source) => return self.read(to, source),
             Step::Compute(to, op) => return self.compute(to, op),
-            Step::Copy(to, from) => return self.get(from, self.plan.register(to).wide),
+            Step::Copy(to, from) => return self.get(from, to),
             Step::Any(_, mask) => return vec![self.any(mask)],
             Step::Load(to, ref access) => return self.load_lanes(to, access),
             Step::Store(ref access, value) => self.store_lanes(access, value),
             Step::Atomic(to, ref access, update) => return self.atomic(access, update, to.is_some()),
+            Step::Items { limit, ref body } => self.items(limit, body),
+            Step::Keep(offset, from) => self.keep(offset, from),
+            Step::Recall(to, offset) => return self.recall(to, offset),
             Step::Shorten(length) => {
                 let (end, length) = (self.load(Ty::I64, "%end"), self.scalar(length));
                 let end = self.intrinsic("smin", &[&end, &length]);
@@ -264,14 +316,18 @@ impl<'a> Emitter<'a> {
             Source::RowId(axis) => define!(self, ty, "trunc i64 %id{axis} to i32"),
             Source::First => self.strip.first.clone(),
             Source::Width => ty.constant(self.layout.width()),
-            Source::Present => return vec![self.strip.present.clone().unwrap_or_else(|| ty.constant(true)); vectors],
-            Source::LaneIds => {
-                let first = self.cast("trunc", &self.strip.first.clone(), Ty::I32);
-                let first = self.splat(&first);
-                let steps = |vector| ty.vector(|lane| vector * ty.lanes + lane);
-                return (0..vectors).map(|vector| self.instruction("add", &first, &steps(vector))).collect();
-            }
+            Source::Present => return self.strip.present.clone().unwrap_or_else(|| vec![ty.constant(true); vectors]),
+            Source::LaneIds => return self.count_from(&self.strip.first.clone(), self.layout.pitch),
+            Source::RowNumber => return self.row_numbers(),
         }]
+    }
+
+    /// For each lane, the low half of `first` plus the lane's place in the strip modulo `period`.
+    pub fn count_from(&mut self, first: &Val, period: usize) -> Vec<Val> {
+        let first = self.cast("trunc", first, Ty::I32);
+        let first = self.splat(&first);
+        let steps = |vector| first.ty.vector(|lane| (vector * first.ty.lanes + lane) % period);
+        (0..self.strip.vectors).map(|vector| self.instruction("add", &first, &steps(vector))).collect()
     }
 
     /// A mask as an integer with a bit for each lane.
@@ -280,7 +336,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn any(&mut self, mask: Reg) -> Val {
-        let masks = self.get(mask, true);
+        let masks = self.vectors(mask);
         let union = masks[1..].iter().fold(masks[0].clone(), |union, mask| self.instruction("or", &union, mask));
         let bits = self.bits(&union);
         self.compare("icmp ne", &bits, &bits.ty.zero())
@@ -295,7 +351,7 @@ impl<'a> Emitter<'a> {
             let check = emitter.past("%fault", offset_of!(FaultRecord, check));
             emit!(emitter, "store i32 {count}, {length}");
             emit!(emitter, "store i32 {number}, {check}");
-            let masks = emitter.get(lanes, true);
+            let masks = emitter.vectors(lanes);
             for (place, &detail) in details.iter().enumerate() {
                 let value = emitter.first_active(detail, &masks);
                 let value = emitter.resize(&value, Ty::I64, true);
@@ -312,7 +368,7 @@ impl<'a> Emitter<'a> {
             return self.scalar(reg);
         }
         let ty = self.ty(reg).times(0);
-        self.get(reg, true).iter().zip(masks).rev().fold(ty.zero(), |later, (values, mask)| {
+        self.vectors(reg).iter().zip(masks).rev().fold(ty.zero(), |later, (values, mask)| {
             let bits = self.bits(mask);
             let lane = self.call(Some(bits.ty), &format!("cttz.{}", bits.ty), &[&bits, &Ty::BOOL.zero()]);
             let value = define!(self, ty, "extractelement {values}, {lane}");

@@ -5,6 +5,7 @@ mod api;
 mod arithmetic;
 mod atomics;
 mod emit;
+mod group;
 mod layout;
 mod llvm;
 mod locate;
@@ -24,13 +25,13 @@ use crate::plan::Plan;
 /// Larger plans run as closures: LLVM's time grows faster than they do, and so may the stack that the code needs.
 pub const MAX_STEPS: usize = 10_000;
 
-/// The function that [`module`] defines: parameters, memories, room for private arrays, the tile and its fault.
+/// The function that [`module`] defines: parameters, memories, the thread's room, the tile and its fault.
 type Entry = unsafe extern "C" fn(*const u64, *const *mut u8, *mut u8, &Tile, &mut FaultRecord);
 
 /// A plan as machine code, which is freed on drop.
 pub struct Code {
     entry: Entry,
-    slot_bytes: usize,
+    room: usize,
     _linked: llvm::Linked,
 }
 
@@ -42,7 +43,7 @@ impl Code {
         let linked = llvm.compile(&module(plan, layout, stores, &symbol), &symbol, layout.simd).map_err(failed)?;
         // SAFETY: the module defines the symbol with this signature, and `linked` lives as long as the pointer.
         let entry = unsafe { std::mem::transmute::<usize, Entry>(linked.address) };
-        Ok(Self { entry, slot_bytes: plan.slot_bytes * layout.width(), _linked: linked })
+        Ok(Self { entry, room: plan.room(layout.width()), _linked: linked })
     }
 
     /// Runs the items of a tile.
@@ -52,8 +53,8 @@ impl Code {
     #[inline]
     pub unsafe fn run(&self, arguments: Arguments<'_>, tile: &Tile, fault: &mut FaultRecord) {
         let (params, memories) = (arguments.params.as_ptr(), arguments.memories.as_ptr());
-        // SAFETY: the caller vouches for the accesses to buffers, and the private arrays have the room that they need.
+        // SAFETY: the caller vouches for the accesses to buffers, and the thread's room is as large as the plan asks.
         let mut run = |slots| unsafe { (self.entry)(params, memories, slots, tile, fault) };
-        if self.slot_bytes == 0 { run(std::ptr::null_mut()) } else { launch::with_scratch(self.slot_bytes, run) }
+        if self.room == 0 { run(std::ptr::null_mut()) } else { launch::with_scratch(self.room, run) }
     }
 }

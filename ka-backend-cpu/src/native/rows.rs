@@ -75,7 +75,11 @@ impl Emitter<'_> {
         emit!(self, "store i64 %tile.end, ptr %end");
         self.exits[Label::KERNEL.index()] = "row.done".to_owned();
         self.steps(&self.plan.row);
-        self.strips();
+        if self.plan.group.is_some() {
+            self.groups()
+        } else {
+            self.strips()
+        }
 
         self.block("row.done");
         emit!(self, "%id1.after = add i64 %id1, 1");
@@ -112,7 +116,7 @@ impl Emitter<'_> {
 
             self.block("whole");
             let first = self.load(Ty::I64, "%x");
-            self.strip("whole.done", Strip { vectors: self.layout.vectors, first: first.clone(), present: None });
+            self.strip("whole.done", Strip::new(self.layout.vectors, first.clone(), None));
             let next = self.instruction("add nuw nsw", &first, &Ty::I64.constant(width));
             emit!(self, "store {next}, ptr %x");
             let fits = self.compare("icmp sle", &next, &integer("%last.whole"));
@@ -130,13 +134,23 @@ impl Emitter<'_> {
         let count = self.cast("trunc", &count, Ty::I32);
         let count = self.splat(&count);
         let present = self.compare("icmp slt", &count.ty.vector(|lane| lane), &count);
-        self.strip("masked.done", Strip { vectors: 1, first, present: Some(present) });
+        self.strip("masked.done", Strip::new(1, first, Some(vec![present])));
         emit!(self, "store {stop}, ptr %x");
 
         self.fall_into("advance");
         let next = self.load(Ty::I64, "%x");
         let has_more = self.compare("icmp slt", &next, &integer("%row.end"));
         emit!(self, "br {has_more}, label %choose, label %row.done");
+    }
+
+    fn groups(&mut self) {
+        self.fall_into("group");
+        let number = self.load(Ty::I64, "%x");
+        self.strip("group.done", Strip::new(1, number.clone(), None));
+        let next = self.instruction("add nuw nsw", &number, &Ty::I64.constant(1));
+        emit!(self, "store {next}, ptr %x");
+        let has_more = self.compare("icmp slt", &next, &integer("%tile.end"));
+        emit!(self, "br {has_more}, label %group, label %row.done");
     }
 
     fn strip(&mut self, done: &str, strip: Strip) {

@@ -256,7 +256,7 @@ impl Lowering<'_> {
         self.steps.push(Step::If { condition, rare, then, otherwise: Vec::new() });
     }
 
-    fn any(&mut self, lanes: Reg) -> Reg {
+    pub(super) fn any(&mut self, lanes: Reg) -> Reg {
         let to = self.temporary(Type::Bool, false);
         self.steps.push(Step::Any(to, lanes));
         to

@@ -35,6 +35,13 @@ impl Liveness {
         Self { spans: scan.spans, owners }
     }
 
+    /// The lives within some of a plan's steps. Each register has its own room.
+    pub fn within(plan: &Plan, steps: &[Step]) -> Self {
+        let mut scan = Scan { now: 0, spans: vec![None; plan.registers.len()], loops: Vec::new() };
+        scan.steps(steps);
+        Self { owners: (0..scan.spans.len()).map(Reg::new).collect(), spans: scan.spans }
+    }
+
     /// The greatest total weight of the registers that are live at once.
     pub fn peak(&self, weight: impl Fn(Reg) -> usize) -> usize {
         let mut changes = Vec::new();
@@ -58,7 +65,7 @@ impl Scan {
             step.for_each_operand(|operand| self.touch(operand));
             step.target().into_iter().for_each(|target| self.touch(target));
             match step {
-                Step::Loop(body) => self.repeated(|scan| scan.steps(body)),
+                Step::Loop(body) | Step::Items { body, .. } => self.repeated(|scan| scan.steps(body)),
                 _ => step.blocks().into_iter().for_each(|inner| self.steps(inner)),
             }
         }
@@ -108,12 +115,12 @@ fn merge_copies(plan: &Plan, spans: &mut [Option<Span>]) -> Vec<Reg> {
         let (Some(span), Some(var_span)) = (spans[temporary.index()], spans[var.index()]) else { continue };
         let merges = if var == *to {
             let follows_at_once = span.start == before && matches!(steps[before - 1], Step::Compute(..));
-            follows_at_once && span.end == now && plan.register(temporary).wide == plan.register(var).wide
+            follows_at_once && span.end == now
         } else {
             let writes = &writes[var.index()];
             writes.get(writes.partition_point(|&time| time < now)).is_none_or(|&next| next >= span.end)
         };
-        if merges {
+        if merges && plan.register(temporary).wide == plan.register(var).wide {
             owners[temporary.index()] = var;
             spans[temporary.index()] = None;
             spans[var.index()] = Some(Span { start: var_span.start.min(span.start), end: var_span.end.max(span.end) });

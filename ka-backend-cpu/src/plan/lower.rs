@@ -1,19 +1,22 @@
-//! Makes a plan from the IR: values, variables and memory.
+//! Makes a plan from the IR: values and variables.
 
 use ka_runtime::ir::{
-    Address, AtomicOp, BinaryOp, Conversion, Kernel, Op, SlotId, Stmt, StmtKind, Stored, Table, Type, UnaryOp, Value,
-    Var,
+    AtomicOp, BinaryOp, BufferId, Conversion, Kernel, Op, Stmt, StmtKind, Table, Type, UnaryOp, Value, Var,
 };
 use ka_runtime::passes::uniformity::{Shape, Uniformity};
 use ka_runtime::{Result, bail};
 use rustc_hash::FxHashMap;
 
+use super::access::stored;
 use super::control::{Join, Thinning};
+use super::group::{self, Group, Regions};
 use super::hoist::{self, Placement};
-use super::{Access, Base, Level, Pattern, Plan, Reg, Register, Source, Step, Update};
+use super::{Base, Level, Plan, Reg, Register, Source, Step};
 
 /// The most bytes of private arrays for one item. A thread holds a strip's worth.
 const MAX_SLOT_BYTES: usize = 1 << 20;
+/// The most for all the items of a group, which a thread holds at once.
+const MAX_GROUP_SLOT_BYTES: usize = 64 << 20;
 
 /// The registers of an IR value.
 #[derive(Clone, Copy)]
@@ -39,34 +42,47 @@ pub(super) struct Lowering<'a> {
     pub in_row: bool,
     /// The operand of each `Not`.
     pub negations: FxHashMap<Reg, Reg>,
-    lane_ids: Reg,
+    pub lane_ids: Reg,
+    /// In a region, the register with [`Source::RowNumber`].
+    pub row_number: Reg,
     values: Vec<Lowered>,
-    vars: Vec<Reg>,
+    pub vars: Vec<Reg>,
     /// Where each slot starts among the bytes of one lane.
-    slot_starts: Vec<usize>,
+    pub slot_starts: Vec<usize>,
+    /// Where each shared buffer starts in the thread's room.
+    pub shared_starts: FxHashMap<BufferId, usize>,
     invariants: FxHashMap<(Type, Source), Reg>,
 }
 
 impl Plan {
     /// Plans a verified kernel.
     pub fn new(kernel: &Kernel) -> Result<Self> {
-        let is_foreign = |&value: &Value| kernel.cooperative || matches!(kernel.op(value), Op::Item(_));
-        if let Some(value) = kernel.live_values().into_iter().find(is_foreign) {
-            bail!(Compile, "{} was not lowered for the CPU: it uses {:?}", kernel.name, kernel.op(value));
+        let name = &kernel.name;
+        let is_foreign = |&op: &Op| match op {
+            Op::Id(_) => kernel.cooperative,
+            Op::Local(_) | Op::Group(_) | Op::Any(_) => !kernel.cooperative,
+            _ => matches!(op, Op::Item(_) | Op::Ballot(_) | Op::Shuffle(..)),
+        };
+        if let Some(op) = kernel.live_values().into_iter().map(|value| kernel.op(value)).find(is_foreign) {
+            bail!(Compile, "{name} was not lowered for the CPU: it uses {op:?}");
         }
-        let shapes = Uniformity::of(kernel);
+        let normalised = match (kernel.cooperative, kernel.group) {
+            (true, Some(shape)) => Some(group::normalise(kernel, shape)),
+            (true, None) => bail!(Compile, "{name} was not lowered for the CPU: it has no group shape"),
+            (false, _) => None,
+        };
+        let kernel = normalised.as_ref().unwrap_or(kernel);
+        let shapes = if kernel.cooperative { Uniformity::in_strips(kernel) } else { Uniformity::of(kernel) };
         let mut lowering = Lowering::new(kernel, &shapes);
         let bytes = lowering.plan.slot_bytes;
-        if bytes > MAX_SLOT_BYTES {
-            let name = &kernel.name;
-            bail!(Unsupported, "{name} has {bytes} bytes of local arrays, and the CPU allows {MAX_SLOT_BYTES} an item");
+        let most =
+            lowering.plan.group.map_or(MAX_SLOT_BYTES, |it| MAX_SLOT_BYTES.min(MAX_GROUP_SLOT_BYTES / it.lanes()));
+        if bytes > most {
+            bail!(Unsupported, "{name} has {bytes} bytes of local arrays, and the CPU allows {most} an item");
         }
-        for (stmt, placement) in kernel.body.iter().zip(hoist::placements(kernel, &shapes)) {
-            match placement {
-                Placement::Strip => lowering.stmt(stmt),
-                Placement::Row => lowering.hoist(stmt),
-                Placement::Guard { length, signed } => lowering.shorten(length, signed),
-            }
+        match lowering.plan.group {
+            Some(group) => Regions::lower(&mut lowering, group),
+            None => lowering.rows(),
         }
         let mut plan = Plan { strip: lowering.steps, ..lowering.plan };
         plan.prune();
@@ -82,7 +98,7 @@ impl<'a> Lowering<'a> {
             slot_bytes += (slot.len as usize * stored(slot.ty).size() as usize).next_multiple_of(8);
         }
         let (present, lane_ids) = (Reg::new(0), Reg::new(1));
-        let wide = |ty| Register { ty, wide: true, mutable: false, level: Level::Local };
+        let wide = |ty| Register { ty, wide: true, by_row: false, mutable: false, level: Level::Local };
         Self {
             kernel,
             shapes,
@@ -97,17 +113,35 @@ impl<'a> Lowering<'a> {
                 tables: kernel.tables.iter().map(packed).collect(),
                 slot_bytes,
                 label_count: kernel.last_label + 1,
+                group: kernel.group.filter(|_| kernel.cooperative).map(Group::new),
             },
-            steps: vec![Step::Read(present, Source::Present), Step::Read(lane_ids, Source::LaneIds)],
+            steps: Vec::new(),
             mask: present,
             joins: Vec::new(),
             in_row: false,
             negations: FxHashMap::default(),
             lane_ids,
+            row_number: present,
             values: vec![Lowered { whole: present, offset: present }; kernel.values.len()],
             vars: vec![present; kernel.vars.len()],
             slot_starts,
+            shared_starts: FxHashMap::default(),
             invariants: FxHashMap::default(),
+        }
+    }
+
+    /// Lowers a kernel that is not cooperative.
+    fn rows(&mut self) {
+        self.steps.extend([Step::Read(self.mask, Source::Present), Step::Read(self.lane_ids, Source::LaneIds)]);
+        for (stmt, placement) in self.kernel.body.iter().zip(hoist::placements(self.kernel, self.shapes)) {
+            match placement {
+                Placement::Strip => self.stmt(stmt),
+                Placement::Row => self.hoist(stmt),
+                Placement::Guard { length, signed } => {
+                    let length = self.length(length, signed);
+                    self.plan.row.push(Step::Shorten(length));
+                }
+            }
         }
     }
 
@@ -124,7 +158,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn shorten(&mut self, length: Value, signed: bool) {
+    /// A bound on a count of items, as a signed `I64`.
+    pub fn length(&mut self, length: Value, signed: bool) -> Reg {
         let mut length = self.whole(length);
         if self.plan.register(length).ty == Type::I32 {
             let extension = if signed { Conversion::SignExtend } else { Conversion::ZeroExtend };
@@ -133,7 +168,7 @@ impl<'a> Lowering<'a> {
             let longest = self.constant(Type::I64, i64::MAX as u64);
             length = self.binary(BinaryOp::MinUnsigned, length, longest);
         }
-        self.plan.row.push(Step::Shorten(length));
+        length
     }
 
     pub fn stmt(&mut self, stmt: &Stmt) {
@@ -148,13 +183,7 @@ impl<'a> Lowering<'a> {
                 let access = self.slot_access(*slot, *index);
                 self.steps.push(Step::Store(access, self.whole(*value)));
             }
-            StmtKind::Store(address, value) => {
-                let mut access = self.buffer_access(*address);
-                if access.pattern == Pattern::Uniform && !self.shapes.value(*value).is_uniform() {
-                    access = Access { pattern: Pattern::Scattered, mask: self.mask, ..access };
-                }
-                self.steps.push(Step::Store(access, self.whole(*value)));
-            }
+            StmtKind::Store(address, value) => self.store(*address, *value),
             StmtKind::If { condition, then, otherwise } => self.branch(stmt, *condition, then, otherwise),
             StmtKind::Scope(label, body) => self.scope(stmt, *label, |lowering| lowering.block(body)),
             StmtKind::Loop { label, counter, body } => self.repeat(stmt, *label, *counter, body),
@@ -197,20 +226,27 @@ impl<'a> Lowering<'a> {
             if self.kernel.ty(value) == Type::I64 {
                 whole = self.compute(Type::I64, Op::Convert(Conversion::ZeroExtend, whole));
             }
-            if self.kernel.op(value) != Op::Id(0) {
+            if !matches!(self.kernel.op(value), Op::Id(0) | Op::Local(0)) {
                 whole = self.binary(BinaryOp::Add, whole, offset);
             }
         }
         self.values[value.index()] = Lowered { whole, offset };
     }
 
-    fn evaluate(&mut self, value: Value) -> Reg {
+    pub fn evaluate(&mut self, value: Value) -> Reg {
         let (ty, shape) = (self.kernel.ty(value), self.shapes.value(value));
         let access = match self.kernel.op(value) {
             Op::Const(bits) => return self.constant(ty, bits),
             Op::Param(word) => return self.invariant(ty, Source::Param(word)),
-            Op::Id(0) => return self.constant(ty, 0),
-            Op::Id(axis) => return self.invariant(ty, Source::RowId(axis)),
+            Op::Id(0) | Op::Local(0) => return self.constant(ty, 0),
+            Op::Local(axis) => return self.row_coordinate(axis),
+            Op::Group(0) => {
+                let first = self.first();
+                return self.compute(ty, Op::Convert(Conversion::Truncate, first));
+            }
+            // Only one whose operand is the same for the group comes here.
+            Op::Any(condition) => return self.whole(condition),
+            Op::Id(axis) | Op::Group(axis) => return self.invariant(ty, Source::RowId(axis)),
             Op::Get(var) => return self.snapshot(self.vars[var.index()]),
             Op::GetSlot(slot, index) => self.slot_access(slot, index),
             Op::Lookup(table, index) => {
@@ -223,23 +259,18 @@ impl<'a> Lowering<'a> {
             }
             op => return self.compute(ty, op.map_operands(|operand| self.operand(shape, operand))),
         };
-        let to = self.temporary(ty, access.pattern != Pattern::Uniform);
-        self.steps.push(Step::Load(to, access));
-        to
+        self.load(ty, access)
     }
 
-    fn atomic(&mut self, address: Address, op: AtomicOp, value: Value, expected: Option<Value>) -> Reg {
-        let (index, mask) = (self.whole(address.index), self.mask);
-        let access = Access { index, pattern: Pattern::Scattered, mask, ..self.buffer_access(address) };
-        let update = Update { op, value: self.whole(value), expected: expected.map(|it| self.whole(it)) };
-        let to = self.temporary(self.kernel.ty(value), true);
-        self.steps.push(Step::Atomic(Some(to), access, update));
-        to
+    pub fn first(&mut self) -> Reg {
+        let first = self.temporary(Type::I64, false);
+        self.steps.push(Step::Read(first, Source::First));
+        first
     }
 
     /// A mutable register that starts as `value`.
     pub fn declare(&mut self, shape: Shape, value: Value) -> Reg {
-        let reg = self.variable(self.kernel.ty(value), shape == Shape::Varying);
+        let reg = self.variable_for(self.kernel.ty(value), shape);
         self.steps.push(Step::Copy(reg, self.operand(shape, value)));
         reg
     }
@@ -255,70 +286,41 @@ impl<'a> Lowering<'a> {
 
     /// The present contents of a mutable register.
     pub fn snapshot(&mut self, from: Reg) -> Reg {
-        let Register { ty, wide, .. } = self.plan.register(from);
-        let to = self.temporary(ty, wide);
+        let to = self.register(Register { mutable: false, ..self.plan.register(from) });
         self.steps.push(Step::Copy(to, from));
         to
     }
 
-    /// An access to a constant array of scalars.
-    fn array_access(&mut self, base: Base, ty: Stored, index: Value) -> Access {
-        let (pattern, mask) = match self.shapes.value(index) {
-            Shape::PerLaunch | Shape::PerGroup | Shape::PerRow => (Pattern::Uniform, self.constant(Type::Bool, 1)),
-            Shape::Consecutive => (Pattern::Consecutive, self.mask),
-            Shape::Varying => (Pattern::Scattered, self.mask),
-        };
-        Access { base, offset: 0, stride: ty.size(), ty, index: self.offset(index), pattern, mask, writable: false }
-    }
-
-    fn buffer_access(&mut self, address: Address) -> Access {
-        let (buffer, field) = (&self.kernel.buffers[address.buffer.index()], self.kernel.field(address));
-        Access {
-            offset: i64::from(address.displacement) * i64::from(buffer.element.size) + i64::from(field.offset),
-            stride: buffer.element.size,
-            writable: buffer.writable,
-            ..self.array_access(Base::Memory(address.buffer.index()), field.ty, address.index)
-        }
-    }
-
-    /// The lanes' copies of one entry lie side by side, so a uniform index gives a contiguous access.
-    fn slot_access(&mut self, slot: SlotId, index: Value) -> Access {
-        let ty = stored(self.kernel.slots[slot.index()].ty);
-        let start = self.constant(Type::I32, self.slot_starts[slot.index()] as u64 / u64::from(ty.size()));
-        let (width, first) = (self.invariant(Type::I64, Source::Width), self.temporary(Type::I64, false));
-        self.steps.push(Step::Read(first, Source::First));
-        let entry = self.binary(BinaryOp::Add, self.whole(index), start);
-        let (pattern, index) = if self.shapes.value(index).is_uniform() {
-            let entry = self.compute(Type::I64, Op::Convert(Conversion::SignExtend, entry));
-            let element = self.binary(BinaryOp::Mul, entry, width);
-            (Pattern::Consecutive, self.binary(BinaryOp::Sub, element, first))
-        } else {
-            let [width, first] =
-                [width, first].map(|it| self.compute(Type::I32, Op::Convert(Conversion::Truncate, it)));
-            let element = self.binary(BinaryOp::Mul, entry, width);
-            let lane = self.binary(BinaryOp::Sub, self.lane_ids, first);
-            (Pattern::Scattered, self.binary(BinaryOp::Add, element, lane))
-        };
-        Access { base: Base::Slots, offset: 0, stride: ty.size(), ty, index, pattern, mask: self.mask, writable: true }
-    }
-
-    fn register(&mut self, register: Register) -> Reg {
+    pub fn register(&mut self, register: Register) -> Reg {
         self.plan.registers.push(register);
         Reg::new(self.plan.registers.len() - 1)
     }
 
     pub fn temporary(&mut self, ty: Type, wide: bool) -> Reg {
-        self.register(Register { ty, wide, mutable: false, level: Level::Local })
+        self.register(Register { ty, wide, by_row: false, mutable: false, level: Level::Local })
     }
 
     pub fn variable(&mut self, ty: Type, wide: bool) -> Reg {
-        self.register(Register { ty, wide, mutable: true, level: Level::Local })
+        self.register(Register { ty, wide, by_row: false, mutable: true, level: Level::Local })
+    }
+
+    /// A register that can hold any value of this shape, or its offset if it is consecutive.
+    pub fn temporary_for(&mut self, ty: Type, shape: Shape) -> Reg {
+        let by_row = self.kernel.cooperative && matches!(shape, Shape::PerRow | Shape::Consecutive);
+        let wide = by_row || shape == Shape::Varying;
+        self.register(Register { ty, wide, by_row, mutable: false, level: Level::Local })
+    }
+
+    pub fn variable_for(&mut self, ty: Type, shape: Shape) -> Reg {
+        let reg = self.temporary_for(ty, shape);
+        self.plan.registers[reg.index()].mutable = true;
+        reg
     }
 
     /// Appends a step that writes a new register to the part of the plan for its level.
-    fn define(&mut self, ty: Type, wide: bool, level: Level, step: impl FnOnce(Reg) -> Step) -> Reg {
-        let reg = self.register(Register { ty, wide, mutable: false, level });
-        match level {
+    fn define(&mut self, register: Register, step: impl FnOnce(Reg) -> Step) -> Reg {
+        let reg = self.register(register);
+        match register.level {
             Level::Launch => self.plan.launch.push(step(reg)),
             Level::Row => self.plan.row.push(step(reg)),
             Level::Local => self.steps.push(step(reg)),
@@ -326,12 +328,13 @@ impl<'a> Lowering<'a> {
         reg
     }
 
-    fn invariant(&mut self, ty: Type, source: Source) -> Reg {
+    pub fn invariant(&mut self, ty: Type, source: Source) -> Reg {
         if let Some(&reg) = self.invariants.get(&(ty, source)) {
             return reg;
         }
         let level = if matches!(source, Source::RowId(_)) { Level::Row } else { Level::Launch };
-        let reg = self.define(ty, false, level, |to| Step::Read(to, source));
+        let register = Register { ty, wide: false, by_row: false, mutable: false, level };
+        let reg = self.define(register, |to| Step::Read(to, source));
         self.invariants.insert((ty, source), reg);
         reg
     }
@@ -344,12 +347,13 @@ impl<'a> Lowering<'a> {
     pub fn compute(&mut self, ty: Type, op: Op) -> Reg {
         let operands = || op.operands().map(|operand| self.plan.register(operand));
         let wide = operands().any(|operand| operand.wide);
+        let by_row = wide && !operands().any(Register::is_vector);
         let level = match operands().map(|operand| operand.level).max() {
             // Already in the row, and perhaps in a rare branch of it.
             Some(Level::Row) if self.in_row => Level::Local,
             level => level.unwrap_or(Level::Local),
         };
-        let reg = self.define(ty, wide, level, |to| Step::Compute(to, op));
+        let reg = self.define(Register { ty, wide, by_row, mutable: false, level }, |to| Step::Compute(to, op));
         if let Op::Unary(UnaryOp::Not, operand) = op {
             self.negations.insert(reg, operand);
         }
@@ -358,15 +362,6 @@ impl<'a> Lowering<'a> {
 
     pub fn binary(&mut self, op: BinaryOp, a: Reg, b: Reg) -> Reg {
         self.compute(self.plan.register(a).ty, Op::Binary(op, a, b))
-    }
-}
-
-fn stored(ty: Type) -> Stored {
-    match ty {
-        Type::Bool | Type::I32 => Stored::I32,
-        Type::I64 => Stored::I64,
-        Type::F32 => Stored::F32,
-        Type::F64 => Stored::F64,
     }
 }
 

@@ -6,8 +6,13 @@
 //!
 //! Two rules make that safe. No step runs unless some lane is active, so scalar work needs no mask. And arithmetic
 //! never traps, so only memory accesses need one.
+//!
+//! A cooperative kernel has a grid of groups, and a "strip" of that grid is one group: scalar steps round
+//! [`Step::Items`], whose own strips may hold several of the group's rows.
 
+mod access;
 mod control;
+mod group;
 mod hoist;
 mod liveness;
 mod lower;
@@ -16,6 +21,7 @@ mod prune;
 
 use ka_runtime::ir::{AtomicOp, BinaryOp, CheckId, Label, Op, Stored, Type, UnaryOp};
 
+pub use group::Group;
 pub use liveness::{Liveness, Span};
 
 /// A place in [`Plan::registers`]. Sharing the IR's handle lets steps share its operations.
@@ -38,12 +44,16 @@ pub struct Plan {
     /// The bytes that each lane needs for its private arrays.
     pub slot_bytes: usize,
     pub label_count: usize,
+    /// Present if the kernel is cooperative.
+    pub group: Option<Group>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Register {
     pub ty: Type,
     pub wide: bool,
+    /// Whether it is wide only because a strip holds several rows. An executor may then hold a scalar for each.
+    pub by_row: bool,
     /// Whether [`Step::Copy`] writes it again and again. Other registers are written by one step.
     pub mutable: bool,
     pub level: Level,
@@ -70,6 +80,14 @@ pub enum Step {
     /// Updates a scalar for each active lane in turn, and gives what was there if that is wanted. The access is
     /// `Scattered`, and its index may be a scalar.
     Atomic(Option<Reg>, Access, Update),
+    /// Runs the strips of a group, one after another. Those from lane `limit` on, an `I64`, may be skipped.
+    Items {
+        limit: Option<Reg>,
+        body: Vec<Step>,
+    },
+    /// Saves a wide register for later `Items`, at this offset of the thread's room. A lane takes at least 4 bytes.
+    Keep(usize, Reg),
+    Recall(Reg, usize),
     /// Ends the row before the item whose `Id(0)` is this `I64`, and skips it if nothing is left.
     Shorten(Reg),
     /// Reports the details of the first of `lanes`, unless a fault is already on record.
@@ -104,15 +122,17 @@ pub struct Update {
 pub enum Source {
     Const(u64),
     Param(u32),
-    /// `Id(1)` or `Id(2)`.
+    /// `Id` or `Group` on axis 1 or 2.
     RowId(u8),
-    /// `Id(0)` of the first lane, as an `I64`.
+    /// `Id(0)` of the first lane, or outside `Items` `Group(0)`, as an `I64`.
     First,
-    /// `Id(0)` of each lane, as an `I32`.
+    /// `Id(0)` or `Local(0)` of each lane, as an `I32`.
     LaneIds,
+    /// Which of the group's rows each lane is in, as an `I32`.
+    RowNumber,
     /// The most lanes that a strip has, as an `I64`.
     Width,
-    /// The mask of the lanes that have an item. They come first.
+    /// The mask of the lanes that have an item.
     Present,
 }
 
@@ -126,7 +146,7 @@ pub struct Access {
     /// An `I64`, or an `I32` to sign-extend.
     pub index: Reg,
     pub pattern: Pattern,
-    /// The lanes that take part. A `Uniform` access ignores it.
+    /// The lanes that take part. A `Uniform` access with a scalar index ignores it.
     pub mask: Reg,
     /// Whether the memory may change during the launch.
     pub writable: bool,
@@ -138,17 +158,27 @@ pub enum Base {
     Memory(usize),
     /// The thread's room for private arrays.
     Slots,
+    /// The same room, for shared buffers. They have a margin, so all of a row's consecutive scalars can be reached
+    /// if one of them is in bounds.
+    Shared,
 }
 
 /// How an index gives the element of each lane.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pattern {
-    /// One scalar access at the index.
+    /// One scalar access at the index, or one for each row.
     Uniform,
-    /// The extended scalar index plus `Id(0)`. An `I32` cannot have wrapped: both terms are within about 2^30.
+    /// The row's extended index plus `Id(0)`. An `I32` cannot have wrapped: both terms are within about 2^30.
     Consecutive,
     /// The lane's own index.
     Scattered,
+}
+
+impl Register {
+    /// Whether the lanes of one row can differ.
+    pub fn is_vector(self) -> bool {
+        self.wide && !self.by_row
+    }
 }
 
 impl Access {
@@ -165,6 +195,7 @@ impl Step {
             Self::Read(to, _) | Self::Compute(to, _) | Self::Copy(to, _) | Self::Any(to, _) | Self::Load(to, _) => {
                 Some(to)
             }
+            Self::Recall(to, _) => Some(to),
             Self::Atomic(to, ..) => to,
             _ => None,
         }
@@ -182,7 +213,8 @@ impl Step {
     pub fn for_each_operand(&self, mut visit: impl FnMut(Reg)) {
         match self {
             Self::Compute(_, op) => op.operands().for_each(visit),
-            Self::Copy(_, from) | Self::Any(_, from) | Self::Shorten(from) => visit(*from),
+            Self::Copy(_, from) | Self::Any(_, from) | Self::Shorten(from) | Self::Keep(_, from) => visit(*from),
+            Self::Items { limit, .. } => limit.iter().copied().for_each(visit),
             Self::Load(_, access) => [access.index, access.mask].into_iter().for_each(visit),
             Self::Store(access, value) => [access.index, access.mask, *value].into_iter().for_each(visit),
             Self::Atomic(_, access, update) => {
@@ -190,7 +222,7 @@ impl Step {
             }
             Self::Fault { lanes, details, .. } => details.iter().chain([lanes]).copied().for_each(visit),
             Self::If { condition, .. } => visit(*condition),
-            Self::Read(..) | Self::Scope(..) | Self::Loop(_) | Self::Exit(_) => {}
+            Self::Read(..) | Self::Recall(..) | Self::Scope(..) | Self::Loop(_) | Self::Exit(_) => {}
         }
     }
 
@@ -198,7 +230,7 @@ impl Step {
     pub fn blocks(&self) -> [&[Step]; 2] {
         match self {
             Self::If { then, otherwise, .. } => [then, otherwise],
-            Self::Scope(_, body) | Self::Loop(body) => [body, &[]],
+            Self::Scope(_, body) | Self::Loop(body) | Self::Items { body, .. } => [body, &[]],
             _ => [&[], &[]],
         }
     }
@@ -215,7 +247,7 @@ pub fn walk<'a>(steps: &'a [Step], visit: &mut impl FnMut(&'a Step)) {
 /// Rough measures of a plan, for choosing vector counts, threads and executors.
 #[derive(Clone, Copy, Default)]
 pub struct Profile {
-    /// The steps of all three parts.
+    /// How many steps there are.
     pub steps: usize,
     /// The work of one item in 32-bit additions, with each loop taken once.
     pub cost: u64,
@@ -233,13 +265,21 @@ impl Plan {
         [&self.launch, &self.row, &self.strip].into_iter().for_each(|part| walk(part, &mut visit));
     }
 
+    /// The bytes of a thread's room, with strips of this width.
+    pub fn room(&self, width: usize) -> usize {
+        self.group.map_or(self.slot_bytes * width, |group| group.bytes)
+    }
+
     pub fn profile(&self) -> Profile {
+        let [launch, row, strip] = [&self.launch, &self.row, &self.strip].map(|part| self.profile_of(part));
+        Profile { steps: launch.steps + row.steps + strip.steps, has_loops: row.has_loops || strip.has_loops, ..strip }
+    }
+
+    pub fn profile_of(&self, steps: &[Step]) -> Profile {
         let mut profile = Profile::default();
-        self.walk(|step| {
+        walk(steps, &mut |step| {
             profile.steps += 1;
             profile.has_loops |= matches!(step, Step::Loop(_));
-        });
-        walk(&self.strip, &mut |step| {
             let words = |reg| u64::from(self.register(reg).ty.bits().div_ceil(32));
             profile.cost += match *step {
                 _ if step.access().is_some_and(|access| access.pattern == Pattern::Scattered) => {

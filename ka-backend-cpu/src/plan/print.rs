@@ -1,4 +1,4 @@
-//! A plan as text. Scalars are named `s`, wide registers `v` and masks `m`.
+//! A plan as text. Scalars are named `s`, those of each row `r`, other wide registers `v` and masks `m`.
 
 use std::fmt::{self, Display, Formatter};
 
@@ -9,7 +9,11 @@ use super::{Access, Base, Pattern, Plan, Reg, Register, Source, Step};
 impl Display for Plan {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "lane plan of {:?}", self.name)?;
-        for (title, steps) in [("launch", &self.launch), ("row", &self.row), ("strip", &self.strip)] {
+        for (title, steps) in [
+            ("launch", &self.launch),
+            ("row", &self.row),
+            (if self.group.is_some() { "group" } else { "strip" }, &self.strip),
+        ] {
             writeln!(f, "each {title}:")?;
             self.print(f, steps, 1)?;
         }
@@ -52,6 +56,10 @@ impl Plan {
                 let only = update.expected.map(|expected| format!(" if it is {}", name(&expected))).unwrap_or_default();
                 format!("atomic {:?} {} at {}{only}", update.op, name(&update.value), self.place(access))
             }
+            Step::Items { limit: None, .. } => "each strip of the group:".to_owned(),
+            Step::Items { limit: Some(limit), .. } => format!("each strip of the first {} items:", name(limit)),
+            Step::Keep(offset, from) => format!("keep {} at {offset}", name(from)),
+            Step::Recall(_, offset) => format!("what is kept at {offset}"),
             Step::Shorten(length) => format!("end the row at {}", name(length)),
             Step::Fault { lanes, check, details } => {
                 let details: Vec<_> = details.iter().map(name).collect();
@@ -68,6 +76,7 @@ impl Plan {
     fn place(&self, access: &Access) -> String {
         let base = match access.base {
             Base::Memory(number) => format!("memory{number}"),
+            Base::Shared => "shared".to_owned(),
             Base::Slots => "slots".to_owned(),
         };
         let index = self.name_of(access.index);
@@ -85,6 +94,7 @@ impl Plan {
     fn name_of(&self, reg: Reg) -> String {
         let prefix = match self.register(reg) {
             Register { wide: false, .. } => 's',
+            Register { by_row: true, .. } => 'r',
             Register { ty: Type::Bool, .. } => 'm',
             Register { .. } => 'v',
         };

@@ -26,10 +26,12 @@ fn retain(steps: &mut Vec<Step>, needed: &[bool]) {
     steps.retain_mut(|step| {
         match step {
             Step::If { then, otherwise, .. } => [then, otherwise].into_iter().for_each(|arm| retain(arm, needed)),
-            Step::Scope(_, body) | Step::Loop(body) => retain(body, needed),
+            Step::Scope(_, body) | Step::Loop(body) | Step::Items { body, .. } => retain(body, needed),
             Step::Atomic(to, ..) => *to = to.filter(|to| needed[to.index()]),
             _ => {}
         }
-        step.target().is_none_or(|target| needed[target.index()])
+        let is_idle =
+            matches!(step, Step::Items { body, .. } if body.iter().all(|step| matches!(step, Step::Read(..))));
+        !is_idle && step.target().is_none_or(|target| needed[target.index()])
     });
 }

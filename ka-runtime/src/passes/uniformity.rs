@@ -61,6 +61,19 @@ pub struct Uniformity {
 impl Uniformity {
     /// Analyses a verified kernel.
     pub fn of(kernel: &Kernel) -> Self {
+        Self::analyse(kernel, false)
+    }
+
+    /// Analyses a cooperative kernel for a device that runs a group in strips, one after another, each of which may
+    /// hold several rows or a part of one.
+    ///
+    /// Control flow that is not the same for the group is then `Varying`. What is read from a writable buffer is at
+    /// best `PerRow`: after a race strips hold different values, and each must go on with the one that it checked.
+    pub fn in_strips(kernel: &Kernel) -> Self {
+        Self::analyse(kernel, true)
+    }
+
+    fn analyse(kernel: &Kernel, in_strips: bool) -> Self {
         let result = Self {
             values: vec![Shape::Varying; kernel.values.len()],
             vars: vec![None; kernel.vars.len()],
@@ -70,6 +83,7 @@ impl Uniformity {
         };
         let mut analysis = Analysis {
             kernel,
+            in_strips,
             timeline: Timeline::of(kernel),
             carried: vec![(Shape::PerLaunch, Location::default()); kernel.last_label + 1],
             at: Location::default(),
@@ -192,6 +206,7 @@ struct Region {
 
 struct Analysis<'a> {
     kernel: &'a Kernel,
+    in_strips: bool,
     timeline: Timeline,
     result: Uniformity,
     /// For each label, the parting by exits that repeat, which therefore bears on the statements before them too.
@@ -215,6 +230,7 @@ impl Analysis<'_> {
 
     /// Returns the region's parting at its end.
     fn region(&mut self, label: Option<Label>, repeats: bool, parting: Shape, block: &[Stmt]) -> Shape {
+        let parting = if self.in_strips && parting > Shape::PerGroup { Shape::Varying } else { parting };
         let carried = label.map(|label| self.carried[label.index()]).filter(|(shape, _)| *shape > parting);
         let (parting, cause) = carried.unwrap_or((parting, self.at));
         self.open.push(Region { label, repeats, end: self.timeline.region_ends[self.regions_seen], parting, cause });
@@ -305,7 +321,7 @@ impl Analysis<'_> {
             Op::Get(var) => self.result.var(var),
             // Items of a group that read different values here have raced.
             Op::Load(address) if self.kernel.cooperative && self.kernel.buffers[address.buffer.index()].writable => {
-                widest.join(PerGroup)
+                widest.join(if self.in_strips { PerRow } else { PerGroup })
             }
             // Only the items of a row are sure to read at the same moment.
             Op::Load(address) if self.kernel.buffers[address.buffer.index()].writable => widest.join(PerRow),

@@ -1,0 +1,126 @@
+//! Closures for the regions of a cooperative kernel. A strip holds as many of the group's rows as fit.
+
+use super::arithmetic::{by_size, mask};
+use super::frame::{CHUNK, Closure, Frame, vectorised};
+use super::{Builder, run_block};
+use crate::plan::{Plan, Reg, Source, Step};
+
+/// How rows lie in chunks: each fills whole chunks or divides one.
+#[derive(Clone, Copy)]
+pub struct Rows {
+    pitch: usize,
+    /// The logarithm of how many lanes of a chunk are in one row.
+    shift: u32,
+}
+
+impl Rows {
+    pub fn of(plan: &Plan) -> Self {
+        // Outside groups a strip stays in one row.
+        let pitch = plan.group.map_or(1 << 31, |group| group.pitch);
+        Self { pitch, shift: pitch.min(CHUNK).ilog2() }
+    }
+
+    #[inline(always)]
+    pub fn fill_chunks(self) -> bool {
+        self.pitch >= CHUNK
+    }
+
+    /// The place of a lane in its row.
+    #[inline(always)]
+    pub fn column_of(self, lane: usize) -> usize {
+        if lane < self.pitch { lane } else { lane % self.pitch }
+    }
+
+    /// How many columns a lane lies past the first of its chunk.
+    #[inline(always)]
+    pub fn within_chunk(self, lane: usize) -> usize {
+        lane & !(usize::MAX << self.shift)
+    }
+
+    /// The first column of the chunk after the one that starts at this.
+    #[inline(always)]
+    pub fn next_chunk(self, column: usize) -> usize {
+        if column + CHUNK < self.pitch { column + CHUNK } else { 0 }
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn items(&self, limit: Option<Reg>, body: &[Step]) -> Closure {
+        let (limit, body, width) = (limit.map(|limit| self.operand(limit)), self.block(body), self.storage.width);
+        let lanes = self.plan.group.map_or(0, |group| group.lanes());
+        Box::new(move |frame| {
+            let group = frame.first;
+            let wanted = limit.map_or(lanes, |limit| frame.lane::<i64>(limit, 0).max(0) as usize);
+            let end = lanes.min(wanted.next_multiple_of(CHUNK));
+            for first in (0..end).step_by(width) {
+                (frame.first, frame.lanes) = (first as i64, width.min(end - first));
+                run_block(&body, frame);
+            }
+            frame.first = group;
+            None
+        })
+    }
+
+    /// Reads `Present`, `RowNumber` or `LaneIds`.
+    pub(super) fn read_in_group(&self, to: Reg, source: Source) -> Closure {
+        let (length, rows) = self.plan.group.map_or((0, 0), |group| (group.length as u32, group.rows as u32));
+        match source {
+            Source::Present => self.by_place(to, move |column, row| mask((column < length) & (row < rows))),
+            Source::RowNumber => self.by_place(to, |_, row| row),
+            _ => self.by_place(to, |column, _| column),
+        }
+    }
+
+    /// Sets each lane from its column and its row.
+    fn by_place(&self, to: Reg, value: impl Fn(u32, u32) -> u32 + Send + Sync + 'static) -> Closure {
+        let (to, rows) = (self.operand(to), Rows::of(self.plan));
+        let columns: [u32; CHUNK] = std::array::from_fn(|lane| rows.within_chunk(lane) as u32);
+        let later_rows: [u32; CHUNK] = std::array::from_fn(|lane| lane as u32 >> rows.shift);
+        let pitch = rows.pitch as u32;
+        vectorised(
+            self.simd,
+            #[inline(always)]
+            move |frame| {
+                let start = |chunk| {
+                    let lane = frame.first as u32 + (chunk * CHUNK) as u32;
+                    (lane % pitch, lane / pitch)
+                };
+                frame.fill(to, start, |&(column, row), lane| {
+                    value(column.wrapping_add(columns[lane]), row.wrapping_add(later_rows[lane]))
+                });
+            },
+        )
+    }
+
+    pub(super) fn keep(&self, offset: usize, from: Reg) -> Closure {
+        let operand = self.operand(from);
+        by_size!(self.ty(from), |U| vectorised(
+            self.simd,
+            #[inline(always)]
+            move |frame| {
+                let (lanes, kept) = (frame.view::<U>(operand), kept::<U>(frame, offset));
+                // SAFETY: the thread's room has these chunks for every strip of the group.
+                (0..frame.chunks(operand)).for_each(|chunk| unsafe { kept.add(chunk).write(lanes.get(chunk)) });
+            }
+        ))
+    }
+
+    pub(super) fn recall(&self, to: Reg, offset: usize) -> Closure {
+        let operand = self.operand(to);
+        by_size!(self.ty(to), |U| vectorised(
+            self.simd,
+            #[inline(always)]
+            move |frame| {
+                let kept = kept::<U>(frame, offset);
+                // SAFETY: as in `keep`.
+                frame.fill(operand, |chunk| unsafe { kept.add(chunk).read() }, |lanes, lane| lanes[lane]);
+            }
+        ))
+    }
+}
+
+/// The strip's first chunk of what is kept at an offset.
+#[inline(always)]
+fn kept<T>(frame: &Frame<'_>, offset: usize) -> *mut [T; CHUNK] {
+    frame.slots.wrapping_add(offset).cast::<T>().wrapping_offset(frame.first as isize).cast()
+}
