@@ -1,0 +1,65 @@
+//! Random kernel programs give rustc's answers on every device.
+//!
+//! The generator writes Rust source, rustc builds it with `runner`, and that executable compares each device with
+//! the host. `KA_PROGRAMS` sets how many programs each test tries and `KA_FIRST_SEED` the seed of the first, so
+//! `KA_FIRST_SEED=1234 KA_PROGRAMS=1 cargo test --test programs` repeats one alone.
+
+mod generator;
+// Only the generated executables use most of it. It is here to be formatted and linted.
+pub mod runner;
+mod rustc;
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::ops::Range;
+
+use generator::Family;
+
+/// How many kernels one run of rustc builds.
+const KERNELS_IN_BATCH: u64 = 24;
+
+#[test]
+fn programs_give_rustcs_answers() {
+    try_family(&generator::LONE_ITEMS, 96);
+}
+
+fn setting(variable: &str, default: u64) -> u64 {
+    std::env::var(variable).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{variable} is no number")))
+}
+
+fn try_family(family: &Family, usual_count: u64) {
+    let first = setting("KA_FIRST_SEED", 0);
+    let seeds = first..first + setting("KA_PROGRAMS", usual_count);
+    let (mut totals, mut complaints) = (BTreeMap::<String, u64>::new(), 0);
+    for batch in generator::aligned_parts(seeds, KERNELS_IN_BATCH * family.programs_in_kernel) {
+        let output = rustc::run(family.name, &family.executable(batch.clone()));
+        let mut running = batch.clone();
+        for line in String::from_utf8_lossy(&output.stdout).lines() {
+            match line.splitn(4, '\t').collect::<Vec<_>>()[..] {
+                ["running", start, end] => running = number(start)..number(end),
+                ["count", what, count] => *totals.entry(what.to_owned()).or_default() += number(count),
+                ["differs", start, end, how] => {
+                    complaints += 1;
+                    complain(family, number(start)..number(end), how);
+                }
+                _ => panic!("the runner wrote {line:?}"),
+            }
+        }
+        if !output.status.success() {
+            complaints += 1;
+            complain(family, running, &format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr)));
+        }
+        // Written past the test harness, which would hide it.
+        drop(writeln!(std::io::stderr(), "{}, seeds {:?}: {totals:?}", family.name, first..batch.end));
+    }
+    assert_eq!(complaints, 0, "some programs did not give the host's results");
+}
+
+fn number(text: &str) -> u64 {
+    text.parse().expect("the runner writes numbers")
+}
+
+fn complain(family: &Family, seeds: Range<u64>, problem: &str) {
+    let source: String = seeds.clone().map(family.program).collect();
+    eprintln!("{source}\nKA_FIRST_SEED={} KA_PROGRAMS={}: {problem}\n", seeds.start, seeds.end - seeds.start);
+}
