@@ -138,8 +138,8 @@ pub enum ExprKind {
     Continue(Target),
     /// `return`.
     Return(Option<Expr>),
-    /// `?` on an `Option`.
-    Try(Expr),
+    /// `?` on an `Option`. The site has the type that it returns.
+    Try(Site, Expr),
     /// Faults with the message unless the condition holds. Without a condition it always does.
     Assert(Option<Expr>, Format),
     /// Prints the message.

@@ -6,6 +6,7 @@ mod same;
 mod abstraction;
 mod arguments;
 mod arrays;
+mod combinations;
 mod control;
 mod delayed;
 #[path = "../support/devices.rs"]

@@ -5,8 +5,8 @@
 
 use std::rc::Rc;
 
-use ka_syntax::{Closure, ExprKind, Primitive};
-use proc_macro2::TokenStream;
+use ka_syntax::{Closure, ExprKind, Primitive, Site};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
@@ -91,6 +91,10 @@ impl Translator<'_> {
         (node(kind, span), quote_spanned!(span=> __ka::is(#variable, #path #arguments)))
     }
 
+    fn call_site(&mut self, span: Span) -> (Site, Ident) {
+        self.probed_site("call", "result_if_known", span)
+    }
+
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Both {
         let parentheses = call.paren_token.span.join();
         let mut function = &*call.func;
@@ -115,7 +119,7 @@ impl Translator<'_> {
             return self.tuple_record(path, Some(call));
         }
         let (arguments, tokens) = self.exprs(&call.args);
-        let ((site, variable), twin) = (self.site("callee", span), twin_path(path));
+        let ((site, variable), twin) = (self.call_site(span), twin_path(path));
         let tokens = quote_spanned!(parentheses=> #twin(#(#tokens),*));
         (node(ExprKind::Call(site, arguments), span), quote_spanned!(span=> __ka::call(#variable, #tokens)))
     }
@@ -123,7 +127,7 @@ impl Translator<'_> {
     pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Both {
         let (span, method, turbofish) = (call.method.span(), twin_name(&call.method), &call.turbofish);
         let ((receiver, receiver_tokens), (arguments, tokens)) = (self.expr(&call.receiver), self.exprs(&call.args));
-        let (site, variable) = self.site("callee", span);
+        let (site, variable) = self.call_site(span);
         let tokens = quote_spanned!(span=> __ka::call(#variable, #receiver_tokens.#method #turbofish(#(#tokens),*)));
         (node(ExprKind::Method(site, receiver, arguments), span), tokens)
     }

@@ -50,7 +50,9 @@ impl Translator<'_> {
             }
             Expr::Try(syn::ExprTry { expr, question_token, .. }) => {
                 let (value, tokens) = self.expr(expr);
-                (node(ExprKind::Try(value), question_token.span), quote!(#tokens #question_token))
+                let (site, variable) = self.probed_site("declared", "ty_if_known", question_token.span);
+                let tokens = quote!(({ if false { return __ka::value_at(#variable); } #tokens }) #question_token);
+                (node(ExprKind::Try(site, value), question_token.span), tokens)
             }
             _ => self.reject(expr, "kernels do not support this kind of expression"),
         }

@@ -33,8 +33,8 @@ pub mod methods {
         ArrayMethods as _, IntoIteratorMethods as _, IteratorMethods as _, RangeMethods as _, SliceMethods as _,
     };
     pub use crate::twin::tags::probes::{
-        KnownType as _, MutableIndex as _, OtherOperands as _, PrimitiveOperands as _, SharedIndex as _,
-        UnknownType as _,
+        KnownResult as _, KnownType as _, MutableIndex as _, OtherOperands as _, PrimitiveOperands as _,
+        SharedIndex as _, UnknownResult as _, UnknownType as _,
     };
 }
 

@@ -43,7 +43,7 @@ impl Lowerer<'_> {
 
     pub(super) fn callee(&self, site: Site) -> Flow<Callee> {
         match self.site(site) {
-            Tag::Callee(callee) | Tag::Operator { callee, .. } => Ok(callee()),
+            Tag::Call(callee, _) | Tag::Operator { callee, .. } => Ok(callee()),
             _ => self.unexpected("a call"),
         }
     }
@@ -88,7 +88,21 @@ impl Lowerer<'_> {
         };
         let mut all = vec![(0..depth).fold(target, |node, _| node.reference())];
         all.extend(self.values(arguments)?);
-        self.call(callee, all)
+        let result = self.call(callee, all)?;
+        Ok(self.completed(site, result))
+    }
+
+    /// A call's result, with room for each variant of its enums.
+    ///
+    /// Generic code that makes a `None` cannot tell what a `Some` would hold, and the caller may store one there.
+    pub(super) fn completed(&mut self, site: Site, result: Node) -> Node {
+        match *self.site(site) {
+            Tag::Call(_, Some(ty)) if result.lacks_variant() => match self.zeros(&ty()) {
+                Some(zeros) => result.filled_from(&zeros),
+                None => result,
+            },
+            _ => result,
+        }
     }
 
     /// A closure holds a copy of each variable that it moves, and a reference to each other.

@@ -1,13 +1,14 @@
 //! Branches, loops and early exits.
 
-use ka_syntax::{Arm, Expr, ExprKind, Literal, Pattern, Primitive, Target};
+use ka_syntax::{Arm, Expr, ExprKind, Literal, Pattern, Primitive, Site, Target};
 
 use super::join::Join;
 use super::node::{Kind, Node};
 use super::storage::CHOOSES_ARRAYS;
 use super::{Flow, Lowerer, Stop, unless_diverged};
 use crate::ir::{Block, CompareOp, Counter, Label, StmtKind, UnaryOp, Value};
-use crate::types::Record;
+use crate::twin::tags::Tag;
+use crate::types::{Record, Ty};
 
 /// The target that `return` leaves. Those of the source count from one.
 pub const RETURN: Target = 0;
@@ -242,7 +243,7 @@ impl Lowerer<'_> {
         })
     }
 
-    pub(super) fn try_option(&mut self, option: &Expr) -> Flow {
+    pub(super) fn try_option(&mut self, site: Site, option: &Expr) -> Flow {
         let option = self.value(option)?;
         let declaration = Option::<()>::DECLARATION;
         let (Node::Group(Kind::Record(found), parts), Some(tag)) = (&option, self.tag(&option)) else {
@@ -255,7 +256,10 @@ impl Lowerer<'_> {
         let is_some =
             if payload.is_some() { self.ir.compare_with(CompareOp::Eq, tag, 1) } else { self.ir.boolean(false) };
         self.unless(is_some, |this| {
-            let none = this.record(declaration, None, 0, Node::unit());
+            let tags = this.frame.code.tags.clone();
+            let types =
+                if let Tag::Ty(Some(Ty::Record(_, types))) = &tags[site as usize] { Some(&types[..]) } else { None };
+            let none = this.record(declaration, types, 0, Node::unit());
             this.leave(RETURN, &none)
         })?;
         payload.cloned().ok_or(Stop::Diverged)

@@ -48,7 +48,8 @@ impl Lowerer<'_> {
             },
             ExprKind::Operator(site, operands) | ExprKind::Call(site, operands) => {
                 let operands = self.values(operands)?;
-                self.call(self.callee(*site)?, operands)
+                let result = self.call(self.callee(*site)?, operands)?;
+                Ok(self.completed(*site, result))
             }
             ExprKind::Compare(site, left, right) => {
                 let operands = vec![self.value(left)?.reference(), self.value(right)?.reference()];
@@ -93,7 +94,7 @@ impl Lowerer<'_> {
             }
             ExprKind::Continue(target) => self.continue_loop(*target),
             ExprKind::Return(value) => self.value_or_unit(value.as_ref()).and_then(|value| self.leave(RETURN, &value)),
-            ExprKind::Try(option) => self.try_option(option),
+            ExprKind::Try(site, option) => self.try_option(*site, option),
             ExprKind::Assert(condition, message) => self.assert(condition.as_ref(), message),
             ExprKind::Print(stream, message) => self.print(*stream, message),
         }

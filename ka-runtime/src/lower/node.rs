@@ -173,6 +173,28 @@ impl Node {
         }
     }
 
+    /// Whether an enum in this value has no room for one of its variants.
+    pub fn lacks_variant(&self) -> bool {
+        match self {
+            Self::Group(Kind::Record(_), parts) => {
+                parts[1..].iter().any(|variant| matches!(variant, Self::Missing) || variant.lacks_variant())
+            }
+            Self::Group(Kind::Tuple | Kind::Array, parts) => parts.iter().any(Self::lacks_variant),
+            _ => false,
+        }
+    }
+
+    /// This value, with what is missing taken from another of its type.
+    pub fn filled_from(&self, other: &Self) -> Self {
+        match self {
+            Self::Missing => other.clone(),
+            Self::Group(_, parts) if self.has_root_of(other) => {
+                self.with_parts(parts.iter().zip(other.parts()).map(|(part, other)| part.filled_from(other)))
+            }
+            _ => self.clone(),
+        }
+    }
+
     pub fn has_cell(&self, test: &impl Fn(&Cell) -> bool) -> bool {
         if let Self::Scalar(_, cell) = self { test(cell) } else { self.parts().iter().any(|part| part.has_cell(test)) }
     }

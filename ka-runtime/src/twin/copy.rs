@@ -30,7 +30,7 @@ never_run! {
     /// `[value; N]`.
     fn repeat[T, const N: usize](T) -> [T; N];
     /// The site has the callee of this call.
-    fn call[B, R](Site<B>, Twin<B, R>) -> R;
+    fn call[B, R](Site<Twin<B, R>>, Twin<B, R>) -> R;
     /// The site has the body of this function, whose twin is given beside it.
     fn function[F, G: TwinOf<F, Params, B>, Params, B](Site<B>, F, G) -> F;
     /// The site has the types of the parameters of a `func!`.

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
-use super::{Body, CalleeFn, HasBody, Site, conjure};
+use super::{Body, CalleeFn, HasBody, Site, Twin, conjure};
 use crate::library::mirrors;
 use crate::types::{Declaration, DeviceType, Element, Flat, Record, Ty, Words};
 
@@ -23,6 +23,8 @@ pub enum Tag {
     Constant(fn() -> Constant),
     /// A function.
     Callee(CalleeFn),
+    /// A function that is called, and the structure of its result, where that has one.
+    Call(CalleeFn, Option<fn() -> Ty>),
     /// An operator.
     Operator {
         /// Its method.
@@ -84,6 +86,7 @@ tags! {
     Length: fn length[T, const N: usize]([T; N]) => Tag::Length(N);
     Constant: fn constant[T: DeviceType, F: Fn() -> T + Copy](F) => Tag::Constant(|| Constant::of(&conjure::<F>()()));
     Callee: fn callee[B: Body](B) => Tag::Callee(B::callee);
+    Call: fn call[B: Body, R](Twin<B, R>, result: Option<fn() -> Ty>) => Tag::Call(B::callee, result);
     Record: fn record[T: Record](T, ty: Option<fn() -> Ty>) => Tag::Record(T::DECLARATION, ty.map(|ty| ty()));
     Formatter: fn formatter[F: Fn(&mut Words) -> String + Copy](F) => Tag::Formatter(|words| conjure::<F>()(words));
     Operator: fn neg[T: mirrors::Neg](T) => operator::<T, T>(T::neg_marked_as_device.body(), false);
@@ -152,7 +155,7 @@ pub struct Indexing<A: ?Sized, I>(PhantomData<fn() -> (*const A, I)>);
 /// Each is asked of a `&Site`. Method lookup tries the impl for `Site` first, and takes that for `&Site` only if the
 /// first one's bounds do not hold.
 pub mod probes {
-    use super::{CalleeFn, DeviceType, HasBody, Indexing, Site, Ty, mirrors};
+    use super::{CalleeFn, DeviceType, HasBody, Indexing, Site, Twin, Ty, mirrors};
 
     macro_rules! probe {
         ($yes:ident $no:ident fn $method:ident() -> $result:ty {
@@ -184,6 +187,10 @@ pub mod probes {
 
     probe!(KnownType UnknownType fn ty_if_known() -> Option<fn() -> Ty> {
         [T: DeviceType] T => Some(T::ty), [T] T => None
+    });
+
+    probe!(KnownResult UnknownResult fn result_if_known() -> Option<fn() -> Ty> {
+        [B, R: DeviceType] Twin<B, R> => Some(R::ty), [T] T => None
     });
 
     probe!(PrimitiveOperands OtherOperands fn has_primitive_operands() -> bool {
