@@ -30,36 +30,38 @@ fn setting(variable: &str, default: u64) -> u64 {
 fn try_family(family: &Family, usual_count: u64) {
     let first = setting("KA_FIRST_SEED", 0);
     let seeds = first..first + setting("KA_PROGRAMS", usual_count);
-    let (mut totals, mut complaints) = (BTreeMap::<String, u64>::new(), 0);
+    let (mut totals, mut is_clean) = (BTreeMap::new(), true);
     for batch in generator::aligned_parts(seeds, KERNELS_IN_BATCH * family.programs_in_kernel) {
-        let output = rustc::run(family.name, &family.executable(batch.clone()));
-        let mut running = batch.clone();
-        for line in String::from_utf8_lossy(&output.stdout).lines() {
-            match line.splitn(4, '\t').collect::<Vec<_>>()[..] {
-                ["running", start, end] => running = number(start)..number(end),
-                ["count", what, count] => *totals.entry(what.to_owned()).or_default() += number(count),
-                ["differs", start, end, how] => {
-                    complaints += 1;
-                    complain(family, number(start)..number(end), how);
-                }
-                _ => panic!("the runner wrote {line:?}"),
-            }
-        }
-        if !output.status.success() {
-            complaints += 1;
-            complain(family, running, &format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr)));
+        let problems = try_batch(family, batch.clone(), &mut totals);
+        is_clean &= problems.is_empty();
+        for (seeds, problem) in problems {
+            let source: String = seeds.clone().map(family.program).collect();
+            eprintln!("{source}\nKA_FIRST_SEED={} KA_PROGRAMS={}: {problem}\n", seeds.start, seeds.end - seeds.start);
         }
         // Written past the test harness, which would hide it.
         drop(writeln!(std::io::stderr(), "{}, seeds {:?}: {totals:?}", family.name, first..batch.end));
     }
-    assert_eq!(complaints, 0, "some programs did not give the host's results");
+    assert!(is_clean, "some programs did not give the host's results");
 }
 
-fn number(text: &str) -> u64 {
-    text.parse().expect("the runner writes numbers")
-}
-
-fn complain(family: &Family, seeds: Range<u64>, problem: &str) {
-    let source: String = seeds.clone().map(family.program).collect();
-    eprintln!("{source}\nKA_FIRST_SEED={} KA_PROGRAMS={}: {problem}\n", seeds.start, seeds.end - seeds.start);
+/// Adds to the runner's counts, and gives what went wrong with which programs.
+fn try_batch(family: &Family, seeds: Range<u64>, totals: &mut BTreeMap<String, u64>) -> Vec<(Range<u64>, String)> {
+    let output = match rustc::run(family.name, &family.executable(seeds.clone())) {
+        Ok(output) => output,
+        Err(errors) => return vec![(seeds, errors)],
+    };
+    let number = |text: &str| text.parse::<u64>().expect("the runner writes numbers");
+    let (mut running, mut problems) = (seeds, Vec::new());
+    for line in String::from_utf8_lossy(&output.stdout).lines() {
+        match line.splitn(4, '\t').collect::<Vec<_>>()[..] {
+            ["running", start, end] => running = number(start)..number(end),
+            ["count", what, count] => *totals.entry(what.to_owned()).or_default() += number(count),
+            ["differs", start, end, how] => problems.push((number(start)..number(end), how.to_owned())),
+            _ => panic!("the runner wrote {line:?}"),
+        }
+    }
+    if !output.status.success() {
+        problems.push((running, format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr))));
+    }
+    problems
 }

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::OnceLock;
 
-/// Builds and runs an executable that may use `ka` and `runner`.
-pub fn run(name: &str, source: &str) -> Output {
+/// Builds and runs an executable that may use `ka` and `runner`. An error is what rustc said.
+pub fn run(name: &str, source: &str) -> Result<Output, String> {
     static LIBRARIES: OnceLock<Vec<String>> = OnceLock::new();
     let libraries = LIBRARIES.get_or_init(libraries);
-    build_and_run(name, source, libraries).unwrap_or_else(|errors| panic!("rustc refused the programs:\n{errors}"))
+    build_and_run(name, source, libraries)
 }
 
 fn this_test() -> PathBuf {

@@ -27,7 +27,7 @@ fn program(seed: u64) -> String {
     let mut generator = Generator::new(seed, floats(kernel), kernel % 4 < 2);
     let functions: String = (0..generator.below(4).saturating_sub(1)).map(|_| generator.function()).collect();
     generator.enter_program();
-    generator.budget = generator.random.i32(10..40);
+    generator.budget = generator.random.i32(6..30);
     let body = generator.body();
     format!(
         "{functions}#[device]\nfn p{seed}(i: isize, own: &mut Record, input: &Record, {SHARED_PARAMS}) {{\n{body}}}\n"

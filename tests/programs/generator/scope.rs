@@ -133,6 +133,11 @@ impl Generator {
             });
             found.extend((!paths.is_empty()).then_some((number, paths)));
         }
+        // Scattered accesses take the longest to compile, so most places are locals.
+        let is_local = |(number, _): &(usize, _)| self.scope.variables[*number].ty != Ty::Record;
+        if found.iter().any(is_local) && self.random.u8(..5) != 0 {
+            found.retain(is_local);
+        }
         found.first()?;
         let (variable, paths) = &found[self.below(found.len()).max(self.below(found.len()))];
         let ((ty, path), mut text) = (self.pick(paths), self.scope.variables[*variable].text.clone());

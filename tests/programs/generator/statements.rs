@@ -9,10 +9,14 @@ impl Generator {
     /// Statements that use up the budget, and then note every variable.
     pub(super) fn body(&mut self) -> String {
         let (first, mut text) = (self.scope.variables.len(), String::new());
-        for _ in 0..1 + self.below(3) {
-            text += &self.declaration(Access::Write, 1);
+        for ty in self.types.clone() {
+            let value = match self.pick(&["input", "input", "own", "arg", ""]) {
+                record if ty.is_scalar() && !record.is_empty() => format!("{record}.{ty}"),
+                _ => self.leaf(&ty),
+            };
+            text += &format!("let {} = {value};\n", self.bind(&ty, Access::Write));
         }
-        if self.scope.has_inputs && self.one_in(2) {
+        if self.one_in(2) {
             text += &self.reading();
         }
         while self.budget > 0 {
@@ -163,7 +167,8 @@ impl Generator {
                 self.declare(&name, ty.clone(), Access::Read, Holder::Value);
                 format!("let {name}: {ty};\nif {condition} {{ {name} = {then}; }} else {{ {name} = {otherwise}; }}\n")
             }
-            2 if !ty.is_scalar() => {
+            // A `Choice` can give a pattern that binds inside `|`, which a kernel's `let` refuses.
+            2 if !ty.is_scalar() && !ty.to_string().contains("Choice") => {
                 let (value, jump) = (self.value(&ty, 2), self.jump());
                 let pattern = self.pattern(&ty, Some(super::patterns::Binding::ByValue));
                 format!("let {pattern} = {value} else {{ {jump} }};\n")
@@ -171,9 +176,12 @@ impl Generator {
             3 => {
                 let place = self.place(Access::Write, |ty| matches!(ty, Ty::Array(..)))?;
                 let Ty::Array(entry, len) = &place.ty else { return None };
-                self.frozen(|this| match this.below(3) {
-                    0 => format!("{}.fill({});\n", place.text, this.value(entry, 1)),
-                    _ => format!("{}.swap({}, {});\n", place.text, this.array_index(*len), this.array_index(*len)),
+                self.scoped(|this| {
+                    this.borrow(place.variable, Access::Write);
+                    match this.below(3) {
+                        0 => format!("{}.fill({});\n", place.text, this.value(entry, 1)),
+                        _ => format!("{}.swap({}, {});\n", place.text, this.array_index(*len), this.array_index(*len)),
+                    }
                 })
             }
             4 => {

@@ -116,7 +116,7 @@ impl Generator {
         if self.one_in(2) {
             self.types.push(Ty::Bool);
         }
-        for _ in 0..self.below(4) {
+        for _ in 0..self.below(3) {
             let ty = self.retry(|this| Some(this.aggregate_type()).filter(|ty| ty.size() <= 72));
             self.types.push(ty);
         }
@@ -129,7 +129,7 @@ impl Generator {
             3..5 => Ty::Choice(first),
             5..8 => Ty::Array(first, 1 + self.below(6)),
             // Long enough to live in memory.
-            8 => Ty::Array(first, self.pick(&[12, 17, 33, 35, 66])),
+            8 => Ty::Array(first, self.pick(&[9, 17, 33, 33, 35, 66])),
             9 => Ty::Tuple(first, second),
             _ => Ty::Pair(first, second),
         }
