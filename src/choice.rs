@@ -8,7 +8,7 @@ use ka_runtime::{Error, ErrorKind, Queue, Result, bail};
 
 /// The environment variable that names the device for [`Device::auto`].
 const VARIABLE: &str = "KA_DEVICE";
-const NAMES: &str = "cpu, cpu:closures, cpu:native, cuda, cuda:N, wgpu and wgpu:N";
+const NAMES: &str = "cpu, cpu:closures, cpu:native, check, check:nan, cuda, cuda:N, wgpu and wgpu:N";
 
 /// Something that runs kernels. It derefs to its [`Queue`], which makes arrays and launches kernels.
 ///
@@ -63,7 +63,7 @@ impl Device {
         })
     }
 
-    /// The device with this name: `cpu`, `cpu:closures`, `cpu:native`, `cuda`, `cuda:1`, `wgpu`, `wgpu:1`, ...
+    /// The device with this name: `cpu`, `cpu:closures`, `cpu:native`, `check`, `check:nan`, `cuda`, `cuda:1`, `wgpu`, `wgpu:1`, ...
     ///
     /// Case and surrounding spaces do not matter. A device that is missing is an error.
     pub fn named(name: &str) -> Result<Self> {
@@ -77,14 +77,19 @@ impl Device {
                 let only = |name| if name == "native" { Executor::Native } else { Executor::Closures };
                 Self::from_backend(CpuBackend::new(detail.map_or(Executor::Both, only))?)
             }
+            #[cfg(feature = "cpu")]
+            ("check", None | Some("nan"), _) => {
+                let backend = ka_backend_cpu::CpuBackend::new(ka_backend_cpu::Executor::Both)?;
+                Queue::checking(backend, ka_runtime::Checking { nan: detail.is_some() }).map(Self)
+            }
             #[cfg(feature = "cuda")]
             ("cuda", _, Ok(ordinal)) => Self::from_backend(ka_backend_cuda::CudaBackend::new(ordinal)?),
             #[cfg(feature = "wgpu")]
             ("wgpu", _, Ok(ordinal)) => Self::from_backend(ka_backend_wgpu::WgpuBackend::new(ordinal)?),
-            _ if switched_off(backend) => {
+            _ if let Some(feature) = missing_feature(backend) => {
                 bail!(
                     NoDevice,
-                    "this program was built without {backend}; switch on the feature `{backend}` of kernel-abstractions"
+                    "this program was built without {backend}; switch on the feature `{feature}` of kernel-abstractions"
                 )
             }
             _ => bail!(NoDevice, "no device is named {name:?}; the names are {NAMES}"),
@@ -136,9 +141,11 @@ impl Device {
     }
 }
 
-fn switched_off(backend: &str) -> bool {
-    [("cpu", cfg!(feature = "cpu")), ("cuda", cfg!(feature = "cuda")), ("wgpu", cfg!(feature = "wgpu"))]
-        .contains(&(backend, false))
+/// The cargo feature that a backend needs, if it is off.
+fn missing_feature(backend: &str) -> Option<&str> {
+    let feature = if backend == "check" { "cpu" } else { backend };
+    let features = [("cpu", cfg!(feature = "cpu")), ("cuda", cfg!(feature = "cuda")), ("wgpu", cfg!(feature = "wgpu"))];
+    features.contains(&(feature, false)).then_some(feature)
 }
 
 impl Deref for Device {

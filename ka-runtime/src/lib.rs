@@ -7,6 +7,7 @@ extern crate self as ka;
 
 mod array;
 pub mod backend;
+mod check;
 mod error;
 mod group;
 pub mod ir;
@@ -21,6 +22,7 @@ mod twin;
 mod types;
 
 pub use array::{Array, HostCopy, Slice, SliceMut, View, ViewIndex};
+pub use check::Checking;
 pub use error::{Error, ErrorKind, Result};
 pub use group::Subgroup;
 pub use group::atomic::*;

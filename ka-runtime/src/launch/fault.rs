@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::instance::Instance;
 use crate::backend::{Backend, Memory, RawFault};
+use crate::check::{Launched, describe_conflict};
 use crate::lower::{CheckKind, Lowered};
 use crate::passes::record_faults::{RECORD_WORDS, read_record};
 use crate::types::Words;
@@ -27,7 +28,7 @@ pub(crate) struct Fault {
 
 impl Fault {
     /// Says what went wrong in a launch with these argument words.
-    pub fn new(lowered: &Lowered, words: &[u64], raw: &RawFault) -> Arc<Self> {
+    pub fn new(lowered: &Lowered, words: &[u64], launched: Option<Launched>, raw: &RawFault) -> Arc<Self> {
         let (check, (item, details)) = (&lowered.checks[raw.check.index()], raw.details.split_at(lowered.rank));
         let what = match check.kind {
             CheckKind::ViewBounds { buffer, rank, signed, writes } => {
@@ -48,6 +49,16 @@ impl Fault {
             }
             CheckKind::ArrayBounds { len } => {
                 format!("index {} is outside an array of length {len}, in", details[0] as u64)
+            }
+            CheckKind::Unwritten { buffer } => {
+                format!(
+                    "element {} of \"{}\", which nobody has written, is read by",
+                    details[0],
+                    lowered.kernel.buffers[buffer.index()].name
+                )
+            }
+            CheckKind::Conflict { buffer, access } => {
+                describe_conflict(lowered, words, launched, (buffer, access), [details[0], details[1]])
             }
             CheckKind::Text(text) => format!("{text}, in"),
             CheckKind::Message(format) => {
@@ -181,7 +192,7 @@ impl FaultLog {
             match event {
                 Event::Launch { record, reads, writes } => {
                     let own = record.and_then(|(instance, words)| {
-                        Some(Fault::new(&instance.lowered, &words, &read_record(records.next()?)?))
+                        Some(Fault::new(&instance.lowered, &words, None, &read_record(records.next()?)?))
                     });
                     own.iter().for_each(|fault| self.found(fault));
                     spread(own, reads.iter(), writes.iter());

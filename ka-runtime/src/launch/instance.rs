@@ -217,6 +217,7 @@ impl Instance {
     /// The length of each buffer that is shared, and their bytes in all.
     fn shared_memory(&self, proven: &Proven, limits: &Limits) -> Result<(Vec<Option<u32>>, usize)> {
         let (kernel, mut lens, mut bytes) = (&self.lowered.kernel, Vec::new(), 0_u128);
+        let users_buffers = kernel.buffers.len() - self.lowered.shadows.buffers.len();
         for (buffer, len) in kernel.buffers.iter().zip(&proven.shared) {
             let Some(len) = len else {
                 bail!(
@@ -227,7 +228,9 @@ impl Instance {
                 );
             };
             lens.push(buffer.shared.map(|_| (*len).clamp(1, u32::MAX.into()) as u32));
-            bytes += (u128::from(*len) * u128::from(buffer.element.size)).next_multiple_of(16);
+            if lens.len() <= users_buffers {
+                bytes += (u128::from(*len) * u128::from(buffer.element.size)).next_multiple_of(16);
+            }
         }
         if bytes > limits.max_shared_bytes as u128 {
             let most = limits.max_shared_bytes;

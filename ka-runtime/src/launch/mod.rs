@@ -28,6 +28,7 @@ use self::instance::{Instance, Request};
 use self::variant::Variant;
 use crate::array::{Allocation, Storage};
 use crate::backend::{Backend, Description, Memory};
+use crate::check::{Checked, Checking};
 use crate::lower::{Source, lower};
 use crate::space::{IndexSpace, Shape, Space, padded};
 use crate::types::Flat;
@@ -43,6 +44,7 @@ type Instances = FxHashMap<Box<[u32]>, Arc<Instance>>;
 struct Shared {
     instances: RwLock<FxHashMap<TypeId, Instances>>,
     faults: Mutex<FaultLog>,
+    checking: Option<Checking>,
     /// Stands in for the buffers that a launch does not use.
     nothing: Box<Memory>,
     /// Last, so that it outlives its programs and its memory.
@@ -52,8 +54,23 @@ struct Shared {
 impl Queue {
     /// The queue of a backend's device.
     pub fn new(backend: impl Backend) -> Result<Self> {
+        Self::with_checks(backend, None)
+    }
+
+    /// A queue whose kernels look for their own races and overflow, and are far slower for it.
+    pub fn checking(backend: impl Backend, checking: Checking) -> Result<Self> {
+        Self::with_checks(Checked::new(backend, checking), Some(checking))
+    }
+
+    fn with_checks(backend: impl Backend, checking: Option<Checking>) -> Result<Self> {
         let (nothing, backend) = (backend.allocate(0)?, Box::new(backend));
-        Ok(Self(Arc::new(Shared { instances: RwLock::default(), faults: Mutex::default(), nothing, backend })))
+        Ok(Self(Arc::new(Shared {
+            instances: RwLock::default(),
+            faults: Mutex::default(),
+            checking,
+            nothing,
+            backend,
+        })))
     }
 
     /// The device's name and limits.
@@ -123,6 +140,7 @@ impl Queue {
             fused: call.fused,
             edges: call.edges,
             target: &self.description().limits,
+            checking: self.0.checking,
             rank: N,
             arguments: A::ty,
             variants: &flat.variants,

@@ -32,7 +32,7 @@ impl Queue {
     ) -> Result<()> {
         let (backend, variant, lowered) = (self.backend(), &*plan.variant, &instance.lowered);
         // On a device that queues, the lock keeps the log in the order of the launches.
-        let mut log = backend.description().limits.queued.then(|| self.faults());
+        let mut log = self.description().limits.queued.then(|| self.faults());
         if let Some(log) = &mut log {
             log.reserve(backend, variant.records_faults)?;
         }
@@ -45,6 +45,11 @@ impl Queue {
         let record = logged.or(own_record.as_ref().map(|record| (&*record.memory, 0)));
         words.push(record.map_or(0, |(_, place)| place));
 
+        let mut shadows = Vec::new();
+        for (watched, shadow) in lowered.shadows.buffers.iter().filter(|(watched, _)| watched.index() < arrays.len()) {
+            let size = lowered.kernel.buffers[shadow.index()].element.size as usize;
+            shadows.push((shadow, backend.allocate(arrays[watched.index()].len.saturating_mul(size))?));
+        }
         let mut buffers: SmallVec<[&Memory; 16]> = arrays.iter().map(|array| &*array.memory).collect();
         let services = [
             space.list.map(|list| &*list.memory.memory),
@@ -53,6 +58,7 @@ impl Queue {
         ];
         buffers.extend(services.map(|memory| memory.unwrap_or(&*self.0.nothing)));
         buffers.resize(lowered.kernel.buffers.len(), &*self.0.nothing);
+        shadows.iter().for_each(|(shadow, memory)| buffers[shadow.index()] = &**memory);
         // SAFETY: the plan is this launch's. Its call borrows each array as the kernel uses it, and the log is locked.
         let mut fault = unsafe { backend.launch(plan, space, words, &buffers) }?;
         drop(buffers);
@@ -72,7 +78,7 @@ impl Queue {
                 log.push(Event::Launch { record, reads: reads.cloned().collect(), writes: writes.cloned().collect() });
             }
             _ => {
-                let fault = fault.map(|raw| Fault::new(lowered, words, &raw));
+                let fault = fault.map(|raw| Fault::new(lowered, words, Some((space, plan.cooperating)), &raw));
                 fault.iter().for_each(|fault| self.faults().found(fault));
                 spread(fault, reads, writes);
             }

@@ -48,7 +48,7 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn call(&mut self, callee: Callee, arguments: Vec<Node>) -> Flow {
+    pub(super) fn call_unchecked(&mut self, callee: Callee, arguments: Vec<Node>) -> Flow {
         match callee.code {
             twin::Code::Intrinsic(intrinsic) => self.intrinsic(intrinsic, &arguments, callee.returns),
             twin::Code::Source { syntax, file, tags } => {

@@ -7,6 +7,7 @@
 
 mod arguments;
 mod call;
+mod checking;
 mod control;
 mod expr;
 mod group;
@@ -32,6 +33,7 @@ pub use scalar::{Arithmetic, Comparison};
 use self::control::Exit;
 use self::node::Node;
 use crate::backend::Limits;
+use crate::check::{Access, Checking, Shadows, watch};
 use crate::ir::{self, BufferId, Builder, CheckId, ItemQuery, Label, Location, Op, StmtKind, Type, Value};
 use crate::passes::{self, uniformity::Uniformity};
 use crate::twin::CalleeFn;
@@ -50,6 +52,7 @@ pub(crate) struct Source<'a> {
     pub fused: bool,
     pub edges: Edges,
     pub target: &'a Limits,
+    pub checking: Option<Checking>,
     pub rank: usize,
     /// The arguments after the item, as nested pairs.
     pub arguments: fn() -> Ty,
@@ -77,7 +80,7 @@ pub(crate) enum Service {
 
 /// A kernel for any index space and any arrays.
 pub(crate) struct Lowered {
-    /// Its buffers are its views, then the services, then its shared memory.
+    /// Its buffers are its views, then the services, then its shared memory, then their shadows.
     pub kernel: ir::Kernel,
     pub rank: usize,
     /// How many words the arguments take.
@@ -88,6 +91,7 @@ pub(crate) struct Lowered {
     pub edges: Edges,
     /// Whether the user's code has shared memory of its own.
     pub shares: bool,
+    pub shadows: Shadows,
 }
 
 impl Lowered {
@@ -121,6 +125,15 @@ pub(crate) enum CheckKind {
     /// The detail is the index.
     ArrayBounds {
         len: usize,
+    },
+    /// The detail is the element's number.
+    Unwritten {
+        buffer: BufferId,
+    },
+    /// The details are the element's number and the token of the other access.
+    Conflict {
+        buffer: BufferId,
+        access: Access,
     },
     Text(&'static str),
     /// The details are the scalars of the message's values.
@@ -162,6 +175,7 @@ struct Returns {
 
 struct Lowerer<'a> {
     target: &'a Limits,
+    checking: Option<Checking>,
     edges: Edges,
     returns: Returns,
     /// Each shared buffer, and what it is for.
@@ -187,7 +201,7 @@ pub(crate) fn lower(source: &Source) -> Result<Lowered> {
         if lowerer.returns.was_asked && lowerer.returns.was_met {
             lowerer = Lowerer::run(source, true)?;
         }
-        let Lowerer { ir, rank, words, views, checks, prints, shared, edges, .. } = lowerer;
+        let Lowerer { ir, rank, words, views, mut checks, prints, shared, edges, .. } = lowerer;
         let mut kernel = ir.finish();
         kernel.verify()?;
         if !kernel.cooperative {
@@ -200,8 +214,13 @@ pub(crate) fn lower(source: &Source) -> Result<Lowered> {
                 kernel.name
             );
         }
-        let shares = shared.iter().any(|(user, _)| *user == SharedUse::Kernel);
-        Ok(Lowered { kernel: passes::optimise(kernel), rank, words, views, checks, prints, edges, shares })
+        let users_shared = shared.iter().filter(|(user, _)| *user == SharedUse::Kernel).map(|(_, buffer)| *buffer);
+        let (shares, mut shadows) = (users_shared.clone().next().is_some(), Shadows::default());
+        if source.checking.is_some() {
+            let written = (0..views.len()).filter(|view| kernel.buffers[*view].writable).map(BufferId::new);
+            (kernel, shadows) = watch(&kernel, rank, &written.chain(users_shared).collect::<Vec<_>>(), &mut checks)?;
+        }
+        Ok(Lowered { kernel: passes::optimise(kernel), rank, words, views, checks, prints, edges, shares, shadows })
     })
 }
 
@@ -222,6 +241,7 @@ impl<'a> Lowerer<'a> {
     fn run(source: &Source<'a>, assumes_return: bool) -> Result<Self> {
         let mut lowerer = Lowerer {
             target: source.target,
+            checking: source.checking,
             edges: source.edges,
             returns: Returns { is_assumed: assumes_return, ..Returns::default() },
             shared: Vec::new(),

@@ -1,0 +1,63 @@
+//! A backend under the `check` device's name.
+
+use super::Checking;
+use crate::Result;
+use crate::backend::{Backend, Description, Grid, Memory, Program, RawFault};
+use crate::ir::Kernel;
+
+/// What a GPU gives a group without being asked for more. It leaves the backend room for the shadows.
+const SHARED_BYTES: usize = 48 << 10;
+
+pub(crate) struct Checked<B> {
+    inner: B,
+    description: Description,
+}
+
+impl<B: Backend> Checked<B> {
+    pub fn new(inner: B, checking: Checking) -> Self {
+        let mut description = inner.description().clone();
+        description.name = if checking.nan { "check:nan" } else { "check" }.to_owned();
+        description.summary = format!("finds races and overflow; {}", description.summary);
+        description.limits.max_shared_bytes = description.limits.max_shared_bytes.min(SHARED_BYTES);
+        Self { inner, description }
+    }
+}
+
+impl<B: Backend> Backend for Checked<B> {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Box<Memory>> {
+        self.inner.allocate(bytes)
+    }
+
+    unsafe fn write(&self, memory: &Memory, offset: usize, bytes: &[u8]) -> Result<()> {
+        // SAFETY: the caller's promises are passed on.
+        unsafe { self.inner.write(memory, offset, bytes) }
+    }
+
+    unsafe fn read(&self, memory: &Memory, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        // SAFETY: as above.
+        unsafe { self.inner.read(memory, offset, bytes) }
+    }
+
+    fn compile(&self, kernel: &Kernel) -> Result<Box<dyn Program>> {
+        self.inner.compile(kernel)
+    }
+
+    unsafe fn start(
+        &self,
+        program: &dyn Program,
+        grid: &Grid,
+        params: &[u64],
+        buffers: &[&Memory],
+    ) -> Result<Option<RawFault>> {
+        // SAFETY: as above.
+        unsafe { self.inner.start(program, grid, params, buffers) }
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.inner.wait()
+    }
+}

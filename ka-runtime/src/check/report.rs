@@ -1,0 +1,72 @@
+//! Says what a race was.
+
+use super::token::{ITEM_SHIFT, SITE_BITS};
+use super::watch::Access;
+use crate::ir::BufferId;
+use crate::lower::Lowered;
+use crate::space::{MAX_RANK, Shape, Space};
+
+/// The space of a launch that has just ended, and its group shape if it was cooperative.
+pub(crate) type Launched<'a> = (&'a Space<'a>, Option<Shape>);
+
+impl Access {
+    fn verb(self) -> &'static str {
+        match self {
+            Self::Write => "written",
+            Self::Read => "read",
+            Self::Atomic => "changed atomically",
+        }
+    }
+}
+
+/// The start of a fault's message, which goes on with the item that met the other's token.
+pub(crate) fn describe_conflict(
+    lowered: &Lowered,
+    words: &[u64],
+    launched: Option<Launched>,
+    (buffer, access): (BufferId, Access),
+    [element, token]: [i64; 2],
+) -> String {
+    let (other_access, at) = lowered.shadows.sites[(token as usize & ((1 << SITE_BITS) - 1)) - 1];
+    let other =
+        launched.map_or("another item".to_owned(), |launched| item(launched, (token as u64 >> ITEM_SHIFT) as i64));
+    let place = match lowered.views.get(buffer.index()) {
+        Some(view) => {
+            let word = |word: u32| words[word as usize] as i64;
+            let axes = || (0..view.rank).map(|axis| (word(view.origin(axis)), word(view.stride(axis))));
+            let mut rest = axes().fold(element.wrapping_sub(word(view.base)), |rest, (origin, stride)| {
+                rest.wrapping_sub(origin.wrapping_mul(stride))
+            });
+            let index: Vec<i64> = axes()
+                .map(|(origin, stride)| {
+                    let steps = rest / stride;
+                    rest %= stride;
+                    origin + steps
+                })
+                .collect();
+            format!("index {index:?}")
+        }
+        None => format!("element {element}"),
+    };
+    let name = &lowered.kernel.buffers[buffer.index()].name;
+    format!("a race on {place} of \"{name}\": {} by {other} at {at}, and {} by", other_access.verb(), access.verb())
+}
+
+/// Names the item with the number that tokens give it.
+fn item((space, shape): Launched, number: i64) -> String {
+    let shape = shape.unwrap_or([1; MAX_RANK]).map(|size| size as i64);
+    let size: i64 = shape.iter().product();
+    let (mut group, mut local, mut coordinate) = (number / size, number % size, [0; MAX_RANK]);
+    for axis in (0..space.rank).rev() {
+        let groups = (space.extent[axis] - 1) / shape[axis] + 1;
+        coordinate[axis] = group % groups * shape[axis] + local % shape[axis];
+        (group, local) = (group / groups, local / shape[axis]);
+    }
+    match space.list {
+        Some(_) => format!("the item at position {} of the list", coordinate[space.rank - 1]),
+        None => format!(
+            "item {:?}",
+            (0..space.rank).map(|axis| space.first[axis].wrapping_add(coordinate[axis])).collect::<Vec<_>>()
+        ),
+    }
+}
