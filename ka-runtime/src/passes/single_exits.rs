@@ -9,7 +9,8 @@ use crate::ir::{Block, Definition, Kernel, Label, Location, Op, Stmt, StmtKind, 
 /// that has further to go sets a flag, which is tested after each loop on its way.
 pub fn single_exits(mut kernel: Kernel) -> Kernel {
     let labels = kernel.last_label + 1;
-    let mut pruner = Pruner { same_as: (0..labels).map(Label::new).collect(), is_left: vec![false; labels] };
+    let (same_as, is_left) = ((0..labels).map(Label::new).collect(), vec![false; labels]);
+    let mut pruner = Pruner { same_as, is_left, keeps_joins: kernel.cooperative };
     let pruned = pruner.block(std::mem::take(&mut kernel.body), Some(Label::KERNEL));
     let labels = pruner.is_left.len();
     kernel.last_label = labels - 1;
@@ -33,6 +34,9 @@ struct Pruner {
     /// For each label, the outermost one that ends at the same point.
     same_as: Vec<Label>,
     is_left: Vec<bool>,
+    /// Whether the items that part in a scope must meet again at its own end. A `continue` that only some take
+    /// would make the barriers of the next pass divergent.
+    keeps_joins: bool,
 }
 
 impl Pruner {
@@ -63,7 +67,7 @@ impl Pruner {
                 StmtKind::If { condition, then: self.block(then, end), otherwise: self.block(otherwise, end) }
             }
             StmtKind::Scope(label, body) => {
-                let end = end.unwrap_or(label);
+                let end = end.filter(|&end| end == Label::KERNEL || !self.keeps_joins).unwrap_or(label);
                 self.same_as[label.index()] = end;
                 let body = self.block(body, Some(end));
                 return out.extend(self.scope_if_left(label, body, at));
