@@ -12,10 +12,14 @@
 //! - an operand in a register of the wrong type;
 //! - an access that is misaligned, or not wholly inside one allocation or variable;
 //! - a launch that both writes a byte and reads it by `ld.global.nc`;
-//! - a guard, an address or a value stored to global memory that comes from a register or local byte never written.
+//! - a guard, an address or a value stored to global memory that comes from a register or local byte never written;
+//! - a barrier that some threads of the block leave out or reach at another instruction, and a vote or a shuffle that
+//!   would wait for ever.
 //!
-//! It is evidence of logic, never of speed or of ordering: each call ends before it returns, and warps run one
-//! after another, so a missing wait or a race goes unseen. It has no calls, barriers or shared memory.
+//! It is evidence of logic, never of speed or of ordering: each call ends before it returns, so a missing wait goes
+//! unseen. Shared memory starts as junk, and each warp runs alone up to its next barrier, in an order that turns round
+//! from barrier to barrier and from block to block. So a missing barrier between warps gives wrong results, but one
+//! within a warp does not. It has no calls.
 
 mod driver;
 mod error;

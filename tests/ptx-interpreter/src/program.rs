@@ -21,6 +21,9 @@ pub(crate) type Mask = u32;
 /// A register's number. Literals, parameters and special registers are [`Preset`] registers too.
 pub(crate) type Register = usize;
 
+/// The address of dynamic shared memory: far from the static variables, and aligned to no more than 16.
+pub(crate) const DYNAMIC_SHARED: u64 = (1 << 30) + 16;
+
 /// A loaded PTX module. Its global variables last until it is dropped.
 pub struct Module {
     pub(crate) memory: Arc<Memory>,
@@ -61,6 +64,8 @@ pub struct Kernel {
     /// `.reqntid`.
     pub(crate) required_block: Option<[u32; 3]>,
     pub(crate) locals: Layout,
+    /// The static shared variables.
+    pub(crate) shared: Layout,
     /// One entry a register: what it starts with, if anything.
     pub(crate) registers: Vec<Option<Preset>>,
     pub(crate) code: Vec<Instruction>,
@@ -125,8 +130,55 @@ pub(crate) enum Action {
         label: usize,
         uniform: bool,
     },
+    /// Waits for the whole block, and then may reduce a predicate over it.
+    Barrier(Option<Vote>),
+    /// Waits for the threads of the warp that `members` names and that have not ended.
+    Exchange {
+        members: Register,
+        exchange: Exchange,
+    },
     Exit,
     Trap,
+}
+
+/// What the threads of a warp work out together.
+#[derive(Clone, Copy)]
+pub(crate) enum Exchange {
+    Nothing,
+    Vote(Vote),
+    Shuffle {
+        mode: ShuffleMode,
+        result: Register,
+        /// Is set to whether the source lane was in range.
+        in_range: Option<Register>,
+        /// The value, the lane or the distance to it, and the packed clamp and segment mask.
+        sources: [Register; 3],
+    },
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum ShuffleMode {
+    Up,
+    Down,
+    Butterfly,
+    Index,
+}
+
+/// Combines a predicate of several threads.
+#[derive(Clone, Copy)]
+pub(crate) struct Vote {
+    pub tally: Tally,
+    pub result: Register,
+    /// A predicate, and the value of it that counts as yes.
+    pub predicate: (Register, bool),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Tally {
+    Any,
+    All,
+    Count,
+    Ballot,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,6 +186,7 @@ pub(crate) enum Space {
     Global,
     Const,
     Local,
+    Shared,
     Param,
 }
 
@@ -153,7 +206,7 @@ impl Place {
     }
 }
 
-/// The variables of the local or the constant space. Their bytes are packed, but their addresses leave gaps.
+/// The variables of the local, shared or constant space. Their bytes are packed, but their addresses leave gaps.
 #[derive(Default)]
 pub(crate) struct Layout {
     variables: Vec<(u64, Range<usize>)>,

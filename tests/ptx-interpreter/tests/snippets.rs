@@ -5,12 +5,16 @@ use std::sync::Arc;
 use ptx_interpreter::ErrorKind::{self, IllegalAddress, InvalidPtx, LaunchFailed, MisalignedAddress};
 use ptx_interpreter::{Memory, Module, Result};
 
-/// Runs instructions in two threads, with `%out` at 16 fresh bytes and the thread's number in `%id`. Returns the
-/// first 8 bytes.
 fn run(body: &str) -> Result<u64> {
+    run_in(2, body)
+}
+
+/// Runs instructions in one block, with `%out` at 16 fresh bytes, 16 shared ones at `dynamic`, and the thread's
+/// number in `%id`. Returns the first 8 bytes at `%out`.
+fn run_in(threads: u32, body: &str) -> Result<u64> {
     let text = format!(
         ".version 7.0 .target sm_75 .address_size 64
-        .const .u32 table[3] = {{1, -2}};
+        .const .u32 table[3] = {{1, -2}}; .extern .shared .align 16 .b8 dynamic[];
         .entry snippet(.param .u64 out) {{
         .reg .pred %p<2>; .reg .u32 %r<2>, %id; .reg .u64 %d<2>, %out; .reg .f32 %f;
         .local .u32 slot[2]; .local .u32 next; ld.param.u64 %out, [out]; mov.u32 %id, %tid.x;
@@ -20,7 +24,7 @@ fn run(body: &str) -> Result<u64> {
     let memory = Arc::new(Memory::default());
     let module = Module::load(&text, &memory)?;
     let out = memory.allocate(16)?;
-    module.launch(module.kernel("snippet")?, [1; 3], [2, 1, 1], &out.to_le_bytes())?;
+    module.launch(module.kernel("snippet")?, [1; 3], [threads, 1, 1], 16, &out.to_le_bytes())?;
     memory.with_bytes(out, 8, |bytes| u64::from_le_bytes(bytes.try_into().unwrap()))
 }
 
@@ -112,7 +116,7 @@ fn unknown_and_inexact_instructions_are_refused() {
     fails("sin.approx.f32 %f, 1.0;", InvalidPtx, "unknown instruction");
     fails("setp.lt.b32 %p0, 1, 2;", InvalidPtx, "needs a comparison");
     fails("and.u32 %r0, 1, 2;", InvalidPtx, "unknown instruction");
-    fails(".shared .u32 tile[4];", InvalidPtx, "unknown directive `.shared`");
+    fails(".const .u32 tile[4];", InvalidPtx, "unknown directive `.const`");
     fails("bra nowhere;", InvalidPtx, "unknown label `nowhere`");
 }
 
@@ -172,4 +176,47 @@ fn values_never_written_fail_where_they_matter() {
 fn traps_and_broken_promises_fail() {
     fails("trap;", LaunchFailed, "`snippet`, line 6");
     fails("setp.eq.u32 %p0, %id, 0; @%p0 bra.uni end; end:", LaunchFailed, "bra.uni");
+}
+
+#[test]
+fn shared_memory_starts_as_junk_and_has_bounds() {
+    gives(".shared .u32 tile[2]; ld.shared.u32 %r0, [tile+4]", 0xA5A5_A5A5);
+    gives("ld.shared.u32 %r0, [dynamic+12]", 0xA5A5_A5A5);
+    fails(".shared .u32 tile[2]; st.shared.u32 [tile+8], 0;", IllegalAddress, "outside shared memory");
+    fails("ld.shared.u32 %r0, [dynamic+16];", IllegalAddress, "outside shared memory");
+    fails("ld.shared.u64 %d0, [dynamic+4];", MisalignedAddress, "for 8 bytes");
+}
+
+#[test]
+fn missing_barrier_between_warps_shows() {
+    let broadcast = |barrier| {
+        let write = "setp.eq.u32 %p0, %id, 0; @%p0 st.shared.u64 [dynamic], 5; setp.eq.u32 %p1, %id, 40;";
+        run_in(64, &format!("{write} {barrier} ld.shared.u64 %d0, [dynamic]; @%p1 st.global.u64 [%out], %d0;")).unwrap()
+    };
+    assert_eq!([broadcast("bar.sync 0;"), broadcast("")], [5, 0xA5A5_A5A5_A5A5_A5A5]);
+}
+
+#[test]
+fn divergent_barriers_fail() {
+    for body in ["@%p0 ret; bar.sync 0;", "@%p0 bra other; bar.sync 0; ret; other: bar.sync 0;"] {
+        for first in [1, 32] {
+            let error = run_in(64, &format!("setp.ge.u32 %p0, %id, {first}; {body}")).unwrap_err();
+            assert!(error.kind == LaunchFailed && error.message.contains("misses this barrier"), "{error:?}");
+        }
+    }
+}
+
+#[test]
+fn exchanges_wait_for_their_members() {
+    let first = "setp.eq.u32 %p0, %id, 0;";
+    gives(&format!("{first} @%p0 ret; vote.sync.ballot.b32 %r0, !%p0, 3"), 2);
+    gives(
+        &format!(
+            "{first} @%p0 bra late; meet: vote.sync.ballot.b32 %r0, %p0, 3; bra end; late: bra meet; end: mov.u32 %r1, 0"
+        ),
+        1,
+    );
+    gives("shfl.sync.idx.b32 %r0, %id, 9, 31, 3", 0xA5A5_A5A5);
+    fails("shfl.sync.idx.b32 %r0, %id, 0, 31, 1;", LaunchFailed, "leaves the thread out");
+    fails(&format!("{first} @%p0 bar.warp.sync 3; bar.sync 0;"), LaunchFailed, "waits for ever");
 }

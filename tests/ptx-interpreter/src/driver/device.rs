@@ -15,6 +15,10 @@ pub(super) const THREADS_PER_MULTIPROCESSOR: u32 = 2048;
 pub(super) const BLOCKS_PER_MULTIPROCESSOR: u32 = 32;
 pub(super) const REGISTERS_PER_MULTIPROCESSOR: u32 = 1 << 16;
 pub(super) const SHARED_BYTES_PER_BLOCK: u32 = 48 << 10;
+pub(super) const SHARED_BYTES_PER_MULTIPROCESSOR: u32 = 228 << 10;
+/// The shared memory that the system takes in each block.
+pub(super) const RESERVED_SHARED_BYTES: u32 = 1 << 10;
+pub(super) const OPT_IN_SHARED_BYTES: u32 = SHARED_BYTES_PER_MULTIPROCESSOR - RESERVED_SHARED_BYTES;
 
 pub(super) fn require_device(device: c_int) -> Result<()> {
     require_initialized()?;
@@ -36,11 +40,11 @@ fn attribute(number: usize) -> Option<u32> {
         17 | 18 | 20 => 0, // KERNEL_EXEC_TIMEOUT, INTEGRATED, COMPUTE_MODE
         38 => 50 << 20,    // L2_CACHE_SIZE
         39 => THREADS_PER_MULTIPROCESSOR,
-        41 | 115 => 1,   // UNIFIED_ADDRESSING, MEMORY_POOLS_SUPPORTED
-        75 => 9,         // COMPUTE_CAPABILITY_MAJOR
-        76 => 0,         // COMPUTE_CAPABILITY_MINOR
-        81 => 228 << 10, // MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
-        97 => 227 << 10, // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+        41 | 115 => 1, // UNIFIED_ADDRESSING, MEMORY_POOLS_SUPPORTED
+        75 => 9,       // COMPUTE_CAPABILITY_MAJOR
+        76 => 0,       // COMPUTE_CAPABILITY_MINOR
+        81 => SHARED_BYTES_PER_MULTIPROCESSOR,
+        97 => OPT_IN_SHARED_BYTES,
         106 => BLOCKS_PER_MULTIPROCESSOR,
         _ => return None,
     })

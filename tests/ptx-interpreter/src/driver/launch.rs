@@ -2,7 +2,6 @@
 
 use std::ffi::c_uint;
 
-use super::module::require_no_shared_memory;
 use super::state::Context;
 use super::{Handle, Status, report, status};
 use crate::error::{ensure, error};
@@ -72,14 +71,15 @@ unsafe extern "C" fn cuLaunchKernel(
         let function = context.functions.get(function)?;
         let (kernel, grid, block) = (function.kernel(), [grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
         kernel.check_launch(grid, block)?;
-        require_no_shared_memory(shared_bytes != 0)?;
+        let most = function.max_dynamic_bytes();
+        ensure!(shared_bytes <= most, InvalidValue, "{shared_bytes} bytes of dynamic shared memory are over {most}");
         let fits = function.resources.resident_blocks(block.iter().product()) > 0;
         ensure!(fits, OutOfResources, "block {block:?} is too large at {} registers", function.resources.registers);
         ensure!(params.is_null() || extra.is_null(), InvalidValue, "parameters were given in both forms");
         // SAFETY: the caller passes the kernel's parameters in one of the two forms.
         let params = unsafe { if extra.is_null() { gather(kernel, params) } else { unpack(kernel, extra) } }?;
         // As on a GPU, what goes wrong in the kernel fails the calls that follow, not this one.
-        if let Err(error) = function.loaded.module.launch(kernel, grid, block, &params) {
+        if let Err(error) = function.loaded.module.launch(kernel, grid, block, shared_bytes as usize, &params) {
             report(&error);
             context.failure.get_or_init(|| error);
         }

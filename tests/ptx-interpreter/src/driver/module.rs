@@ -6,7 +6,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::device::{MULTIPROCESSORS, SHARED_BYTES_PER_BLOCK};
+use super::device::{
+    MULTIPROCESSORS, OPT_IN_SHARED_BYTES, RESERVED_SHARED_BYTES, SHARED_BYTES_PER_BLOCK,
+    SHARED_BYTES_PER_MULTIPROCESSOR,
+};
 use super::ptxas::{self, Resources};
 use super::state::Context;
 use super::{Handle, Out, Status, put, put_text, status};
@@ -19,6 +22,7 @@ const JIT_INFO_LOG_BUFFER: c_uint = 3;
 const JIT_INFO_LOG_SIZE: c_uint = 4;
 const JIT_ERROR_LOG_BUFFER: c_uint = 5;
 const JIT_ERROR_LOG_SIZE: c_uint = 6;
+const MAX_DYNAMIC_SHARED_SIZE_BYTES: c_uint = 8;
 
 /// A module that has been assembled and decoded.
 pub(super) struct Loaded {
@@ -33,11 +37,30 @@ pub(super) struct Function {
     pub loaded: Arc<Loaded>,
     index: usize,
     pub resources: Resources,
+    /// The limit on dynamic shared memory that the host has set.
+    opted_in: Arc<Mutex<Option<u32>>>,
 }
 
 impl Function {
     pub fn kernel(&self) -> &Kernel {
         &self.loaded.module.kernels[self.index]
+    }
+
+    fn static_bytes(&self) -> u32 {
+        self.kernel().shared.size() as u32
+    }
+
+    pub fn max_dynamic_bytes(&self) -> u32 {
+        self.opted_in.lock().unwrap_or(SHARED_BYTES_PER_BLOCK - self.static_bytes())
+    }
+
+    /// The blocks that fit on a multiprocessor. By `cuda_occupancy.h`, shared memory is handed out 128 bytes at a time.
+    fn resident_blocks(&self, threads: u32, dynamic_bytes: usize) -> u32 {
+        if threads > self.max_threads() || dynamic_bytes > self.max_dynamic_bytes() as usize {
+            return 0;
+        }
+        let bytes = (self.static_bytes() + dynamic_bytes as u32 + RESERVED_SHARED_BYTES).next_multiple_of(128);
+        self.resources.resident_blocks(threads).min(SHARED_BYTES_PER_MULTIPROCESSOR / bytes)
     }
 
     /// The most threads in a block.
@@ -127,7 +150,9 @@ unsafe extern "C" fn cuModuleGetFunction(function: Out<'_, Handle>, module: Hand
         let (loaded, name) = (context.modules.get(module)?, unsafe { read_text(name) }?);
         let index = loaded.module.position(name)?;
         let resources = *loaded.resources.get(name).ok_or_else(|| error!(NotFound, "ptxas did not report `{name}`"))?;
-        let add = || context.functions.add(Function { loaded: Arc::clone(&loaded), index, resources });
+        let add = || {
+            context.functions.add(Function { loaded: Arc::clone(&loaded), index, resources, opted_in: Arc::default() })
+        };
         put(function, *loaded.functions.lock().entry(name.to_owned()).or_insert_with(add))
     })
 }
@@ -138,21 +163,28 @@ extern "C" fn cuFuncGetAttribute(value: Out<'_, u32>, attribute: c_uint, functio
         let function = Context::current()?.functions.get(function)?;
         let answer = match attribute {
             0 => function.max_threads(),
-            1 => 0, // SHARED_SIZE_BYTES: a module that declares shared memory does not load.
+            1 => function.static_bytes(),
             2 => function.loaded.module.constants.size() as u32,
             3 => function.resources.local_bytes,
             4 => function.resources.registers,
             6 => 90, // BINARY_VERSION
-            8 => SHARED_BYTES_PER_BLOCK,
+            MAX_DYNAMIC_SHARED_SIZE_BYTES => function.max_dynamic_bytes(),
             _ => return Err(error!(NotSupported, "unknown function attribute {attribute}")),
         };
         put(value, answer)
     })
 }
 
-pub(super) fn require_no_shared_memory(asked: bool) -> Result<()> {
-    ensure!(!asked, NotSupported, "the interpreter has no shared memory");
-    Ok(())
+#[unsafe(no_mangle)]
+extern "C" fn cuFuncSetAttribute(function: Handle, attribute: c_uint, value: u32) -> Status {
+    status(|| {
+        let function = Context::current()?.functions.get(function)?;
+        ensure!(attribute == MAX_DYNAMIC_SHARED_SIZE_BYTES, NotSupported, "unknown function attribute {attribute}");
+        let most = OPT_IN_SHARED_BYTES - function.static_bytes();
+        ensure!(value <= most, InvalidValue, "{value} bytes of dynamic shared memory are over {most}");
+        *function.opted_in.lock() = Some(value);
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -164,10 +196,8 @@ extern "C" fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
 ) -> Status {
     status(|| {
         let function = Context::current()?.functions.get(function)?;
-        require_no_shared_memory(shared_bytes != 0)?;
         ensure!(threads > 0, InvalidValue, "a block of {threads} threads");
-        let threads = threads as u32;
-        put(blocks, if threads > function.max_threads() { 0 } else { function.resources.resident_blocks(threads) })
+        put(blocks, function.resident_blocks(threads as u32, shared_bytes))
     })
 }
 
@@ -184,8 +214,8 @@ extern "C" fn cuOccupancyMaxPotentialBlockSize(
         let function = Context::current()?.functions.get(function)?;
         ensure!(limit >= 0, InvalidValue, "a limit of {limit} threads");
         let most = if limit == 0 { function.max_threads() } else { function.max_threads().min(limit as u32) };
-        require_no_shared_memory(shared_bytes_for.map_or(shared_bytes, |bytes_for| bytes_for(most as c_int)) != 0)?;
-        let blocks = |threads| function.resources.resident_blocks(threads);
+        let bytes = |threads| shared_bytes_for.map_or(shared_bytes, |bytes_for| bytes_for(threads as c_int));
+        let blocks = |threads| function.resident_blocks(threads, bytes(threads));
         // Of the sizes that keep the most threads resident, the largest.
         let sizes = (1..=most.div_ceil(WARP as u32)).map(|warps| most.min(warps * WARP as u32));
         let best = sizes.max_by_key(|&threads| threads * blocks(threads)).unwrap_or(1);

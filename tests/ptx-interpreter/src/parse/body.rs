@@ -104,20 +104,15 @@ impl<'a, 'b> Body<'a, 'b> {
             "{" => self.scopes.push(Scope::default()),
             "}" => drop(self.scopes.pop()),
             ".reg" => self.read_registers(scope)?,
-            ".local" => {
-                let local = Declaration::read(self.tokens)?;
-                let address = self.kernel.locals.add(local.stated_size()?, local.align);
-                declare(&mut self.scopes[scope].names, local.name, Symbol::Variable(Space::Local, address))?;
-                self.tokens.expect(";")?;
-            }
+            ".local" => self.read_variable(scope, Space::Local)?,
+            ".shared" => self.read_variable(scope, Space::Shared)?,
             ".pragma" => {
                 self.tokens.take();
                 self.tokens.expect(";")?;
             }
             ".loc" => (0..3).try_for_each(|_| self.tokens.count().map(drop))?,
             "@" => {
-                let wanted = !self.tokens.eat("!");
-                let guard = Some((self.register(|ty| ty == Type::PRED, Type::PRED)?.0, wanted));
+                let guard = Some(self.predicate()?);
                 let opcode = self.tokens.take();
                 self.read_instruction(guard, opcode)?;
             }
@@ -134,6 +129,14 @@ impl<'a, 'b> Body<'a, 'b> {
             opcode => self.read_instruction(None, opcode)?,
         }
         Ok(())
+    }
+
+    fn read_variable(&mut self, scope: usize, space: Space) -> Result<()> {
+        let variable = Declaration::read(self.tokens)?;
+        let layout = if space == Space::Local { &mut self.kernel.locals } else { &mut self.kernel.shared };
+        let address = layout.add(variable.stated_size()?, variable.align);
+        declare(&mut self.scopes[scope].names, variable.name, Symbol::Variable(space, address))?;
+        self.tokens.expect(";")
     }
 
     fn read_registers(&mut self, scope: usize) -> Result<()> {

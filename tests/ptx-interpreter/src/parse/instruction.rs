@@ -11,9 +11,10 @@ const SCOPES: [&str; 3] = ["cta", "gpu", "sys"];
 
 /// Claims the state space. Generic addresses are global ones, since no other kind can be made.
 fn take_space(opcode: &mut Opcode<'_>) -> Space {
-    match opcode.take_any(&["global", "const", "local", "param"]) {
+    match opcode.take_any(&["global", "const", "local", "shared", "param"]) {
         Some("const") => Space::Const,
         Some("local") => Space::Local,
+        Some("shared") => Space::Shared,
         Some("param") => Space::Param,
         _ => Space::Global,
     }
@@ -54,6 +55,9 @@ impl<'a> Body<'a, '_> {
             "ld" => return self.load(opcode),
             "st" => self.store(opcode)?,
             "atom" | "red" => self.atomic(opcode)?,
+            "bar" => self.barrier(opcode)?,
+            "vote" => self.vote(opcode)?,
+            "shfl" => self.shuffle(opcode)?,
             "cvt" => self.convert(opcode)?,
             "cvta" => self.convert_address(opcode)?,
             "selp" => {
@@ -146,7 +150,7 @@ impl<'a> Body<'a, '_> {
             return Ok(results.into_iter().zip(params).map(extend).collect());
         }
         let non_coherent = space == Space::Global && opcode.take("nc");
-        if space == Space::Global && !non_coherent {
+        if matches!(space, Space::Global | Space::Shared) && !non_coherent {
             take_ordering(opcode, &["volatile", "relaxed", "acquire"]);
         }
         let results = results.into_iter().map(|(result, register)| (result, register.mask())).collect();
@@ -155,8 +159,8 @@ impl<'a> Body<'a, '_> {
 
     fn store(&mut self, opcode: &mut Opcode<'_>) -> Result<Action> {
         let (space, (ty, count)) = (take_space(opcode), take_shape(opcode)?);
-        ensure!(matches!(space, Space::Global | Space::Local), InvalidPtx, "the {space:?} space is read-only");
-        if space == Space::Global {
+        ensure!(!matches!(space, Space::Const | Space::Param), InvalidPtx, "the {space:?} space is read-only");
+        if space != Space::Local {
             take_ordering(opcode, &["volatile", "relaxed", "release"]);
         }
         let place = self.place(space, ty, count)?;
@@ -165,16 +169,17 @@ impl<'a> Body<'a, '_> {
     }
 
     fn atomic(&mut self, opcode: &mut Opcode<'_>) -> Result<Action> {
-        opcode.take("global");
+        let space = take_space(opcode);
+        ensure!(matches!(space, Space::Global | Space::Shared), InvalidPtx, "the {space:?} space has no atomics");
         take_ordering(opcode, &["relaxed", "acquire", "release", "acq_rel"]);
         let ty = opcode.take_type()?;
-        let (update, operands) = semantics::update(opcode, ty)?;
+        let (update, operands) = semantics::update(opcode, ty, space == Space::Global)?;
         let mut result = None;
         if opcode.name == "atom" {
             result = (!self.tokens.eat("_")).then(|| self.exact_register(ty)).transpose()?;
             self.tokens.expect(",")?;
         }
-        let place = self.place(Space::Global, ty, 1)?;
+        let place = self.place(space, ty, 1)?;
         Ok(Action::Atomic { place, result, sources: self.sources(&[ty; 2][..operands])?, update })
     }
 }

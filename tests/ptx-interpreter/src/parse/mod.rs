@@ -2,6 +2,7 @@
 
 mod body;
 mod instruction;
+mod meeting;
 mod operand;
 mod tokens;
 
@@ -12,7 +13,7 @@ use self::body::Body;
 use self::tokens::Tokens;
 use crate::error::{ensure, error};
 use crate::memory::write_bits;
-use crate::program::{Layout, Space};
+use crate::program::{DYNAMIC_SHARED, Layout, Space};
 use crate::types::Type;
 use crate::{Memory, Module, Result};
 
@@ -56,6 +57,13 @@ impl Module {
                 ".entry" => self.kernels.push(Body::read(tokens, &names)?),
                 ".global" => self.read_variable(tokens, Space::Global, &mut names)?,
                 ".const" => self.read_variable(tokens, Space::Const, &mut names)?,
+                ".extern" => {
+                    tokens.expect(".shared")?;
+                    let Declaration { name, align, size, .. } = Declaration::read(tokens)?;
+                    ensure!(size.is_none() && align <= 16, InvalidPtx, "`{name}` has a size, or is aligned past 16");
+                    tokens.expect(";")?;
+                    declare(&mut names, name, Symbol::Variable(Space::Shared, DYNAMIC_SHARED))?;
+                }
                 ".file" => {
                     tokens.count()?;
                     tokens.take();

@@ -31,6 +31,12 @@ impl Body<'_, '_> {
         self.register(|register| ty.accepts_wider(register), ty)
     }
 
+    /// Reads a predicate that may be negated, and gives the value at which the operand is true.
+    pub fn predicate(&mut self) -> Result<(Register, bool)> {
+        let wanted = !self.tokens.eat("!");
+        Ok((self.exact_register(Type::PRED)?, wanted))
+    }
+
     fn literal(&mut self, ty: Type) -> Result<Register> {
         let bits = self.tokens.literal(ty)?;
         Ok(self.preset(Preset::Literal(bits)))

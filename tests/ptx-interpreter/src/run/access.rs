@@ -3,11 +3,36 @@
 use std::ops::Range;
 
 use super::global::{Global, Use};
+use super::shared::Shared;
 use super::warp::{Fault, Warp, blend, lanes};
 use crate::error::error;
 use crate::memory::{read_bits, write_bits};
 use crate::program::{Lanes, Layout, Mask, Place, Register, Space, WARP};
 use crate::semantics::Update;
+
+/// The memory that threads have in common.
+pub(super) struct Memories<'a> {
+    pub global: Global<'a>,
+    pub shared: Shared<'a>,
+}
+
+impl Memories<'_> {
+    #[inline]
+    fn access(
+        &mut self,
+        space: Space,
+        addresses: &Lanes,
+        size: usize,
+        mask: Mask,
+        usage: Use,
+        visit: impl FnMut(usize, &mut [u8]),
+    ) -> Result<(), Fault> {
+        match space {
+            Space::Shared => self.shared.access(addresses, size, mask, visit),
+            _ => self.global.access(addresses, size, mask, usage, visit),
+        }
+    }
+}
 
 /// Where one thread's access lies among the bytes of the local or constant variables.
 fn locate(layout: &Layout, place: &Place, addresses: &Lanes, lane: usize) -> Result<Range<usize>, Fault> {
@@ -37,7 +62,7 @@ impl Warp<'_> {
         results: &[(Register, u64)],
         non_coherent: bool,
         mask: Mask,
-        global: &mut Global<'_>,
+        memories: &mut Memories<'_>,
     ) -> Result<(), Fault> {
         let mut addresses = self.addresses(place, mask)?;
         let (ty, element) = (place.ty, Place { count: 1, ..*place });
@@ -62,7 +87,8 @@ impl Warp<'_> {
                 }
                 _ => {
                     let usage = if non_coherent { Use::NonCoherentRead } else { Use::Read };
-                    global.access(&addresses, ty.bytes(), mask, usage, |lane, bytes| read(lane, bytes))?;
+                    memories
+                        .access(place.space, &addresses, ty.bytes(), mask, usage, |lane, bytes| read(lane, bytes))?;
                 }
             }
             self.write(result, mask, &values, defined);
@@ -76,7 +102,7 @@ impl Warp<'_> {
         place: &Place,
         sources: &[Register],
         mask: Mask,
-        global: &mut Global<'_>,
+        memories: &mut Memories<'_>,
     ) -> Result<(), Fault> {
         let addresses = self.addresses(place, mask)?;
         let size = place.ty.bytes();
@@ -95,7 +121,7 @@ impl Warp<'_> {
             return Ok(());
         }
         sources.iter().try_for_each(|&source| self.require_defined(source, mask, "the stored value"))?;
-        global.access(&addresses, place.size(), mask, Use::Write, |lane, bytes| {
+        memories.access(place.space, &addresses, place.size(), mask, Use::Write, |lane, bytes| {
             for (index, &source) in sources.iter().enumerate() {
                 write_bits(&mut bytes[index * size..][..size], self.values[source][lane]);
             }
@@ -109,12 +135,12 @@ impl Warp<'_> {
         sources: [Register; 2],
         update: &Update,
         mask: Mask,
-        global: &mut Global<'_>,
+        memories: &mut Memories<'_>,
     ) -> Result<(), Fault> {
         let addresses = self.addresses(place, mask)?;
         sources.iter().try_for_each(|&source| self.require_defined(source, mask, "the stored value"))?;
         let ([a, b], mut old) = (sources.map(|source| &self.values[source]), [0; WARP]);
-        global.access(&addresses, place.size(), mask, Use::Write, |lane, bytes| {
+        memories.access(place.space, &addresses, place.size(), mask, Use::Write, |lane, bytes| {
             old[lane] = read_bits(bytes);
             write_bits(bytes, update(old[lane], a[lane], b[lane]));
         })?;

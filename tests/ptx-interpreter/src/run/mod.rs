@@ -1,14 +1,19 @@
-//! Runs a launch, one warp at a time.
+//! Runs a launch, one block at a time.
 
 mod access;
+mod block;
 mod global;
+mod meeting;
+mod shared;
 mod warp;
 
+use self::access::Memories;
 use self::global::Global;
+use self::shared::Shared;
 use self::warp::Warp;
 use crate::error::ensure;
 use crate::memory::read_bits;
-use crate::program::{Mask, Preset, WARP};
+use crate::program::{Action, Mask, Preset, WARP};
 use crate::{Kernel, Module, Result};
 
 /// The most blocks in a grid, by axis.
@@ -43,8 +48,15 @@ fn coordinates(number: u64, shape: [u32; 3]) -> [u64; 3] {
 
 impl Module {
     /// Runs one of the module's kernels to its end, or to its first error. `params` holds the parameters, each at
-    /// its alignment.
-    pub fn launch(&self, kernel: &Kernel, grid: [u32; 3], block: [u32; 3], params: &[u8]) -> Result<()> {
+    /// its alignment, and `shared_bytes` is the size of each block's dynamic shared memory.
+    pub fn launch(
+        &self,
+        kernel: &Kernel,
+        grid: [u32; 3],
+        block: [u32; 3],
+        shared_bytes: usize,
+        params: &[u8],
+    ) -> Result<()> {
         kernel.check_launch(grid, block)?;
         let (given, wanted) = (params.len(), kernel.param_bytes());
         ensure!(given == wanted, InvalidValue, "{given} bytes of parameters were given, not {wanted}");
@@ -67,18 +79,26 @@ impl Module {
 
         let count = |shape: [u32; 3]| shape.into_iter().map(u64::from).product::<u64>();
         let threads: Vec<_> = (0..count(block)).map(|number| coordinates(number, block)).collect();
-        let mut global = Global::new(&self.memory, kernel);
-        for block in (0..count(grid)).map(|number| coordinates(number, grid)) {
-            for &(register, axis) in &block_registers {
-                warp.values[register].fill(block[axis]);
-            }
-            for threads in threads.chunks(WARP) {
-                for &(register, axis) in &thread_registers {
-                    warp.values[register].iter_mut().zip(threads).for_each(|(value, thread)| *value = thread[axis]);
+        let shared = Shared::new(&kernel.shared, shared_bytes);
+        let mut memories = Memories { global: Global::new(&self.memory, kernel), shared };
+        // Warps that have nothing to do with each other take turns in one set of registers.
+        let has_barrier = kernel.code.iter().any(|instruction| matches!(instruction.action, Action::Barrier(_)));
+        let together = if has_barrier || !memories.shared.is_empty() { threads.len().div_ceil(WARP) } else { 1 };
+        let mut warps = vec![warp; together];
+        for (number, block) in (0..count(grid)).map(|number| (number, coordinates(number, grid))) {
+            memories.shared.renew();
+            for threads in threads.chunks(together * WARP) {
+                for (warp, threads) in warps.iter_mut().zip(threads.chunks(WARP)) {
+                    for &(register, axis) in &block_registers {
+                        warp.values[register].fill(block[axis]);
+                    }
+                    for &(register, axis) in &thread_registers {
+                        warp.values[register].iter_mut().zip(threads).for_each(|(value, thread)| *value = thread[axis]);
+                    }
+                    warp.start(Mask::MAX >> (WARP - threads.len()));
                 }
-                warp.start(Mask::MAX >> (WARP - threads.len()));
-                warp.run(&mut global).map_err(|(line, (lane, error))| {
-                    let thread = threads[lane];
+                block::run(&mut warps, number % 2 == 0, &mut memories).map_err(|(warp, (line, (lane, error)))| {
+                    let thread = threads[warp * WARP + lane];
                     error.at(format_args!("`{}`, line {line}, thread {thread:?} of block {block:?}", kernel.name))
                 })?;
             }

@@ -4,18 +4,25 @@
 //! the code go first, so they meet again where their paths join.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use super::global::Global;
+use super::access::Memories;
 use crate::error::error;
-use crate::program::{Action, Instruction, Lanes, Mask, Register, WARP};
+use crate::program::{Action, Lanes, Mask, Register, WARP};
 use crate::{Error, Kernel, Module};
 
 /// An error, and the lane of the thread that made it.
 pub(super) type Fault = (usize, Error);
 
+/// A fault, and its line.
+pub(super) type Stop = (u32, Fault);
+
+#[derive(Clone)]
 pub(super) struct Warp<'a> {
     pub module: &'a Module,
     pub kernel: &'a Kernel,
+    /// The lanes that have a thread.
+    pub threads: Mask,
     pub values: Vec<Lanes>,
     /// For each register, the threads in which its value comes from nothing but written registers and memory.
     pub defined: Vec<Mask>,
@@ -27,6 +34,8 @@ pub(super) struct Warp<'a> {
     presets: Vec<Mask>,
     /// Where the threads that are not running will go on, the earliest last.
     waiting: Vec<(usize, Mask)>,
+    /// The threads that wait for others, by the position of their barrier or exchange.
+    meeting: BTreeMap<usize, Mask>,
 }
 
 /// The lanes in a mask, in rising order.
@@ -54,7 +63,9 @@ impl<'a> Warp<'a> {
             local: vec![0; WARP * kernel.locals.size()],
             local_defined: vec![0; kernel.locals.size()],
             presets,
+            threads: 0,
             waiting: Vec::new(),
+            meeting: BTreeMap::new(),
         }
     }
 
@@ -62,10 +73,12 @@ impl<'a> Warp<'a> {
     pub fn start(&mut self, threads: Mask) {
         self.defined.copy_from_slice(&self.presets);
         self.local_defined.fill(0);
-        self.wait_at(0, threads);
+        self.threads = threads;
+        self.go_on(0, threads);
     }
 
-    fn wait_at(&mut self, position: usize, threads: Mask) {
+    /// Has threads go on at a position when their turn comes.
+    pub fn go_on(&mut self, position: usize, threads: Mask) {
         if threads != 0 {
             match self.waiting.binary_search_by_key(&Reverse(position), |&(position, _)| Reverse(position)) {
                 Ok(index) => self.waiting[index].1 |= threads,
@@ -74,22 +87,49 @@ impl<'a> Warp<'a> {
         }
     }
 
-    /// Runs until every thread has ended. A fault comes with its line.
-    pub fn run(&mut self, global: &mut Global<'_>) -> Result<(), (u32, Fault)> {
-        while let Some((mut position, mut active)) = self.waiting.pop() {
-            while active != 0 && self.waiting.last().is_none_or(|&(next, _)| position < next) {
-                let instruction = &self.kernel.code[position];
-                active &= !self.step(instruction, active, global).map_err(|fault| (instruction.line, fault))?;
-                position += 1;
+    /// Runs until every thread has ended, or else waits at the barrier whose position this gives.
+    pub fn run(&mut self, memories: &mut Memories<'_>) -> Result<Option<usize>, Stop> {
+        let code = &self.kernel.code;
+        loop {
+            while let Some((mut position, mut active)) = self.waiting.pop() {
+                while active != 0 && self.waiting.last().is_none_or(|&(next, _)| position < next) {
+                    active &= !self.step(position, active, memories).map_err(|fault| (code[position].line, fault))?;
+                    position += 1;
+                }
+                self.go_on(position, active);
             }
-            self.wait_at(position, active);
+            if !self.release()? {
+                break;
+            }
         }
-        Ok(())
+        let Some((position, arrived)) = self.meeting.pop_first() else { return Ok(None) };
+        let is_barrier = matches!(code[position].action, Action::Barrier(_));
+        if is_barrier && arrived == self.threads {
+            return Ok(Some(position));
+        }
+        let (lanes, message) = match is_barrier {
+            true => (self.threads & !arrived, "the thread misses this barrier"),
+            false => (arrived, "the thread waits for ever for others of its warp"),
+        };
+        Err((code[position].line, (lanes.trailing_zeros() as usize, error!(LaunchFailed, "{message}"))))
+    }
+
+    /// Lets the threads at one exchange go on, if any has all its members.
+    fn release(&mut self) -> Result<bool, Stop> {
+        let live = self.meeting.values().fold(0, |live, arrived| live | arrived);
+        for (position, arrived) in self.meeting.clone() {
+            if self.try_exchange(position, arrived, live).map_err(|fault| (self.kernel.code[position].line, fault))? {
+                self.meeting.remove(&position);
+                self.go_on(position + 1, arrived);
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Runs one instruction, and returns the threads that do not go on to the next.
-    fn step(&mut self, instruction: &Instruction, active: Mask, global: &mut Global<'_>) -> Result<Mask, Fault> {
-        let mut mask = active;
+    fn step(&mut self, position: usize, active: Mask, memories: &mut Memories<'_>) -> Result<Mask, Fault> {
+        let (instruction, mut mask) = (&self.kernel.code[position], active);
         if let Some((predicate, wanted)) = instruction.guard {
             self.require_defined(predicate, active, "the guard")?;
             mask &= if wanted { self.truth(predicate) } else { !self.truth(predicate) };
@@ -110,16 +150,22 @@ impl<'a> Warp<'a> {
                 let defined = self.defined[predicate] & blend(first, self.defined[a], self.defined[b]);
                 self.write(result, mask, &values, defined);
             }
-            Action::Load { place, results, non_coherent } => self.load(place, results, *non_coherent, mask, global)?,
-            Action::Store { place, sources } => self.store(place, sources, mask, global)?,
+            Action::Load { place, results, non_coherent } => {
+                self.load(place, results, *non_coherent, mask, memories)?
+            }
+            Action::Store { place, sources } => self.store(place, sources, mask, memories)?,
             Action::Atomic { place, result, sources, update } => {
-                self.atomic(place, *result, *sources, update, mask, global)?;
+                self.atomic(place, *result, *sources, update, mask, memories)?;
             }
             &Action::Branch { label, uniform } => {
                 if let Some(lane) = lanes(active & !mask).next().filter(|_| uniform) {
                     return Err((lane, error!(LaunchFailed, "the threads of a warp part at a `bra.uni`")));
                 }
-                self.wait_at(self.kernel.labels[label], mask);
+                self.go_on(self.kernel.labels[label], mask);
+                return Ok(mask);
+            }
+            Action::Barrier(_) | Action::Exchange { .. } => {
+                *self.meeting.entry(position).or_default() |= mask;
                 return Ok(mask);
             }
             Action::Exit => return Ok(mask),
@@ -129,7 +175,7 @@ impl<'a> Warp<'a> {
     }
 
     /// The threads in which a predicate is true.
-    fn truth(&self, predicate: Register) -> Mask {
+    pub fn truth(&self, predicate: Register) -> Mask {
         self.values[predicate].iter().enumerate().fold(0, |mask, (lane, &value)| mask | (value as Mask) << lane)
     }
 

@@ -110,8 +110,8 @@ pub(super) fn arithmetic<F: Float>(opcode: &mut Opcode<'_>) -> Result<Computatio
 }
 
 /// `atom.add`, which in single precision on global memory flushes subnormal inputs and results to zero.
-pub(super) fn atomic_add(ty: Type, a: u64, b: u64) -> u64 {
-    let flush = |x: f32| if x.is_subnormal() { 0.0_f32.copysign(x) } else { x };
+pub(super) fn atomic_add(ty: Type, is_global: bool, a: u64, b: u64) -> u64 {
+    let flush = |x: f32| if is_global && x.is_subnormal() { 0.0_f32.copysign(x) } else { x };
     if ty == Type::F32 {
         flush(flush(f32::read(a)) + flush(f32::read(b))).result()
     } else {

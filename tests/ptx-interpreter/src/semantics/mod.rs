@@ -113,16 +113,17 @@ pub(crate) fn computation(opcode: &mut Opcode<'_>) -> Result<Computation> {
 }
 
 /// The meaning of an `atom` or `red` on a type, and how many operands it takes after the address.
-pub(crate) fn update(opcode: &mut Opcode<'_>, ty: Type) -> Result<(Update, usize)> {
+pub(crate) fn update(opcode: &mut Opcode<'_>, ty: Type, is_global: bool) -> Result<(Update, usize)> {
     let name = opcode.require(&["exch", "cas", "add", "min", "max", "and", "or", "xor"])?;
     let update: Update = match (name, ty.kind) {
         _ if ty.bits < 32 => return Err(opcode.unknown()),
+        ("exch" | "cas", _) if opcode.name == "red" => return Err(opcode.unknown()),
         ("exch", Kind::Bits) => Box::new(|_, new, _| new),
         ("cas", Kind::Bits) => Box::new(|old, expected, new| if old == expected { new } else { old }),
         ("and", Kind::Bits) => Box::new(|old, a, _| old & a),
         ("or", Kind::Bits) => Box::new(|old, a, _| old | a),
         ("xor", Kind::Bits) => Box::new(|old, a, _| old ^ a),
-        ("add", Kind::Float) => Box::new(move |old, a, _| float::atomic_add(ty, old, a)),
+        ("add", Kind::Float) => Box::new(move |old, a, _| float::atomic_add(ty, is_global, old, a)),
         ("add", Kind::Signed | Kind::Unsigned) => Box::new(|old, a, _| old.wrapping_add(a)),
         ("min", Kind::Signed | Kind::Unsigned) => Box::new(move |old, a, _| ty.value(old).min(ty.value(a)) as u64),
         ("max", Kind::Signed | Kind::Unsigned) => Box::new(move |old, a, _| ty.value(old).max(ty.value(a)) as u64),

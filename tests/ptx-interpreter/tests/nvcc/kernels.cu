@@ -137,3 +137,52 @@ extern "C" __global__ void atomics(Totals *totals) {
     atomicMin(&totals->least, 100 - (i32)id);
     atomicAdd(&totals->count, 0.5);
 }
+
+// The operations that `atomics` leaves out, in shared memory and then in global memory.
+extern "C" __global__ void more_atomics(u64 *totals) {
+    __shared__ u64 wide[5];
+    __shared__ float tiny;
+    u64 id = blockIdx.x * blockDim.x + threadIdx.x + 1, hash = id * 0x9E3779B97F4A7C15;
+    if (threadIdx.x < 5) wide[threadIdx.x] = totals[6 + threadIdx.x];
+    if (threadIdx.x == 40) tiny = 0;
+    __syncthreads();
+    atomicAnd(&wide[0], hash | 0xFF00); atomicOr(&wide[1], id << 30); atomicXor(&wide[2], hash);
+    atomicMin(&wide[3], hash); atomicMax((i64 *)&wide[4], (i64)hash);
+    atomicAdd(&tiny, __uint_as_float(1));
+    atomicAdd((float *)&totals[5] + 1, __uint_as_float(1));
+    __syncthreads();
+    if (threadIdx.x != 0) return;
+    atomicAnd(&totals[0], wide[0]); atomicOr(&totals[1], wide[1]); atomicXor(&totals[2], wide[2]);
+    atomicMin(&totals[3], wide[3]); atomicMax((i64 *)&totals[4], (i64)wide[4]);
+    atomicAdd((u32 *)&totals[5], __float_as_uint(tiny));
+}
+
+// Each block replaces its words by their running sums, in reverse order.
+extern "C" __global__ void scan(u64 *words) {
+    extern __shared__ u64 sums[];
+    u32 own = threadIdx.x;
+    words += blockIdx.x * blockDim.x;
+    sums[own] = words[own];
+    for (u32 step = 1; step < blockDim.x; step *= 2) {
+        __syncthreads();
+        u64 earlier = own >= step ? sums[own - step] : 0;
+        __syncthreads();
+        sums[own] += earlier;
+    }
+    __syncthreads();
+    words[own] = sums[blockDim.x - 1 - own];
+}
+
+// Every thread writes twelve results of votes and shuffles.
+extern "C" __global__ void collectives(const u64 *in, u64 *out) {
+    u32 id = blockIdx.x * blockDim.x + threadIdx.x, a = in[id], all = ~0u;
+    out += 12 * id;
+    PUT(__syncthreads_or(a % 128 == 0) != 0); PUT(__syncthreads_and(a % 128 != 0) != 0); PUT(__syncthreads_count(a & 1));
+    PUT(__any_sync(all, a % 32 == 0) != 0); PUT(__all_sync(all, a % 32 != 0) != 0);
+    u32 odd = __ballot_sync(all, a & 1);
+    PUT(odd);
+    PUT(__shfl_sync(all, a, a >> 8)); PUT(__shfl_sync(all, a, 3, 8));
+    PUT(__shfl_up_sync(all, a, 3, 16)); PUT(__shfl_down_sync(all, a, 5)); PUT(__shfl_xor_sync(all, a, 6));
+    if (a & 1) PUT(__ballot_sync(odd, a & 2)); else PUT(7);
+    __syncwarp();
+}

@@ -1,11 +1,25 @@
 //! Runs nvcc's PTX for `kernels.cu`, and compares with the same functions in Rust.
 
+mod blocks;
+
 use std::sync::Arc;
 
 use ptx_interpreter::{Memory, Module};
 
 /// Launches a kernel whose parameters are a pointer for each buffer and then `numbers`, and returns the last buffer.
 fn launch(name: &str, grid: [u32; 3], block: [u32; 3], buffers: &[&[u64]], numbers: &[u32]) -> Vec<u64> {
+    launch_sharing(name, grid, block, 0, buffers, numbers)
+}
+
+/// As [`launch`], with dynamic shared memory.
+fn launch_sharing(
+    name: &str,
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: usize,
+    buffers: &[&[u64]],
+    numbers: &[u32],
+) -> Vec<u64> {
     let memory = Arc::new(Memory::default());
     let module = Module::load(include_str!("kernels.ptx"), &memory).unwrap();
     let (mut params, mut last) = (Vec::new(), (0, 0));
@@ -16,7 +30,7 @@ fn launch(name: &str, grid: [u32; 3], block: [u32; 3], buffers: &[&[u64]], numbe
         params.extend(last.0.to_le_bytes());
     }
     params.extend(numbers.iter().flat_map(|number| number.to_le_bytes()));
-    module.launch(module.kernel(name).unwrap(), grid, block, &params).unwrap();
+    module.launch(module.kernel(name).unwrap(), grid, block, shared_bytes, &params).unwrap();
     let words = |bytes: &mut [u8]| bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
     memory.with_bytes(last.0, last.1, words).unwrap()
 }
