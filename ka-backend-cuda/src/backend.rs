@@ -4,12 +4,12 @@ use std::any::Any;
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUdevice_attribute::*;
-use cudarc::driver::sys::CUfunction_attribute::*;
-use ka_runtime::backend::{Backend, Description, DeviceKind, Grid, KernelInfo, Limits, Memory, Program, RawFault};
+use ka_runtime::backend::{Backend, Description, DeviceKind, Grid, Limits, Memory, Program, RawFault};
 use ka_runtime::{Error, ErrorKind, Result, bail, ir};
 
-use crate::driver::{Allocation, Context, Device, Function};
-use crate::ptx::{MAX_PARAM_BYTES, Module, ParamSource};
+use crate::driver::{Allocation, Context, Device};
+use crate::program::CudaProgram;
+use crate::ptx::{MAX_PARAM_BYTES, ParamSource, WARP};
 
 /// Maxwell's compute capability, times ten.
 const OLDEST_CAPABILITY: u32 = 50;
@@ -68,6 +68,7 @@ impl CudaBackend {
 
 fn limits(device: Device) -> Result<Limits> {
     let axes = |x, y, z| Ok::<_, Error>([device.attribute(x)?, device.attribute(y)?, device.attribute(z)?]);
+    let usual_shared_bytes = device.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?;
     Ok(Limits {
         max_group_size: device.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as usize,
         max_group_shape: axes(
@@ -84,9 +85,11 @@ fn limits(device: Device) -> Result<Limits> {
         f64: true,
         queued: true,
         compiles_group_shape: false,
-        max_shared_bytes: 0,
-        subgroup_size: None,
-        compute_units: None,
+        max_shared_bytes: usual_shared_bytes
+            .max(device.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?)
+            as usize,
+        subgroup_size: Some(WARP as usize),
+        compute_units: Some(device.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize),
         runs_rows: false,
     })
 }
@@ -119,15 +122,7 @@ impl Backend for CudaBackend {
     }
 
     fn compile(&self, kernel: &ir::Kernel) -> Result<Box<dyn Program>> {
-        let module = Module::new(kernel, self.capability)?;
-        let function = Function::compile(&self.context, &module.text, &module.entry)?;
-        let info = KernelInfo {
-            registers: Some(function.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)?),
-            shared_bytes: Some(function.attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?),
-            spilled_bytes: Some(function.attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?),
-            max_group_size: function.attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-        };
-        Ok(Box::new(CudaProgram { module, function, info }))
+        Ok(Box::new(CudaProgram::new(&self.context, self.capability, &self.description.limits, kernel)?))
     }
 
     unsafe fn start(
@@ -137,7 +132,7 @@ impl Backend for CudaBackend {
         params: &[u64],
         buffers: &[&Memory],
     ) -> Result<Option<RawFault>> {
-        let program = own::<CudaProgram>(program)?;
+        let program = own::<CudaProgram>(program)?.launched();
         let mut packed = Packed([0; MAX_PARAM_BYTES]);
         for (source, place) in &program.module.params.places {
             let word = match *source {
@@ -147,7 +142,7 @@ impl Backend for CudaBackend {
             packed.0[place.clone()].copy_from_slice(&word.to_le_bytes()[..place.len()]);
         }
         // SAFETY: the bytes follow the entry's layout, and the caller vouches for the kernel's accesses.
-        unsafe { program.function.launch(grid, &mut packed.0)? };
+        unsafe { program.function.launch(grid, program.module.shared_bytes, &mut packed.0)? };
         Ok(None)
     }
 
@@ -159,28 +154,3 @@ impl Backend for CudaBackend {
 /// Room for any entry's parameter, aligned as that is declared.
 #[repr(align(8))]
 struct Packed([u8; MAX_PARAM_BYTES]);
-
-struct CudaProgram {
-    module: Module,
-    function: Function,
-    info: KernelInfo,
-}
-
-impl Program for CudaProgram {
-    fn info(&self) -> KernelInfo {
-        self.info
-    }
-
-    fn code(&self) -> String {
-        self.module.text.clone()
-    }
-
-    fn resident_groups(&self, group_size: usize, _shared_bytes: usize) -> Result<Option<usize>> {
-        let can_launch = (1..=self.info.max_group_size).contains(&group_size);
-        Ok(Some(if can_launch { self.function.resident_groups(group_size)? } else { 0 }))
-    }
-
-    fn suggested_groups(&self) -> Result<(usize, usize)> {
-        self.function.suggested_groups()
-    }
-}

@@ -6,6 +6,7 @@
 
 mod backend;
 mod driver;
+mod program;
 mod ptx;
 
 pub use backend::CudaBackend;

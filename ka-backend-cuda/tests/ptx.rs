@@ -3,8 +3,8 @@
 use ka_backend_cuda::ptx;
 use ka_runtime::ErrorKind;
 use ka_runtime::ir::{
-    Address, BinaryOp, Buffer, BufferId, Builder, CheckId, CompareOp, Kernel, Label, Layout, Op, StmtKind, Stored,
-    Type, Value,
+    Address, AtomicOp, BinaryOp, Buffer, BufferId, Builder, CheckId, CompareOp, Kernel, Label, Layout, Op, StmtKind,
+    Stored, Type, Value,
 };
 
 /// A builder for a kernel with these buffers of floats, the first of them writable.
@@ -79,4 +79,19 @@ fn check_is_an_error() {
     let never = ir.boolean(false);
     ir.check(never, CheckId::new(0), Vec::new());
     assert_eq!(ptx(&ir.finish()).unwrap_err().kind(), ErrorKind::Compile);
+}
+
+#[test]
+fn atomic_whose_result_is_unused_is_a_reduction() {
+    let adding = |keeps_old: bool| {
+        let mut ir = builder("sum", &["total"]);
+        let (zero, addend) = (ir.integer(Type::I32, 0), ir.value(Type::F32, Op::Param(0)));
+        let old = ir.value(Type::F32, Op::Atomic(AtomicOp::Binary(BinaryOp::Add), at(0, zero, 0), addend));
+        if keeps_old {
+            ir.push(StmtKind::Store(at(0, zero, 1), old));
+        }
+        let text = ptx(&ir.finish()).unwrap();
+        ["red.global.add.f32", "atom.global.add.f32"].map(|opcode| text.contains(opcode))
+    };
+    assert_eq!([adding(false), adding(true)], [[true, false], [false, true]]);
 }

@@ -56,22 +56,33 @@ impl Function {
         Ok(output(format_args!("give {attribute:?}"), ask)? as usize)
     }
 
+    /// Lets launches ask for this much shared memory. Past 48 KiB the driver wants to be told first.
+    pub fn allow_shared_bytes(&self, bytes: usize) -> Result<()> {
+        let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        if bytes <= self.attribute(attribute)? {
+            return Ok(());
+        }
+        // SAFETY: the function is loaded, and reading the attribute made its context current.
+        let status = unsafe { sys::cuFuncSetAttribute(self.handle, attribute, bytes as c_int) };
+        check(format_args!("give {} {bytes} bytes of shared memory", self.entry), status)
+    }
+
     /// How many groups of a size that can be launched one multiprocessor holds.
-    pub fn resident_groups(&self, group_size: usize) -> Result<usize> {
+    pub fn resident_groups(&self, group_size: usize, shared_bytes: usize) -> Result<usize> {
         self.context.enter()?;
         // SAFETY: the function is loaded, and the pointer is to an integer.
         let groups = output("work out the occupancy", |groups| unsafe {
-            sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(groups, self.handle, group_size as c_int, 0)
+            sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(groups, self.handle, group_size as c_int, shared_bytes)
         })?;
         Ok(groups as usize)
     }
 
     /// The group size with the best occupancy, and the fewest such groups that reach it on the whole device.
-    pub fn suggested_groups(&self) -> Result<(usize, usize)> {
+    pub fn suggested_groups(&self, shared_bytes: usize) -> Result<(usize, usize)> {
         self.context.enter()?;
         // SAFETY: the function is loaded, and the pointers are to integers.
         let (size, groups) = output("suggest a group size", |(size, groups): &mut (c_int, c_int)| unsafe {
-            sys::cuOccupancyMaxPotentialBlockSize(groups, size, self.handle, None, 0, 0)
+            sys::cuOccupancyMaxPotentialBlockSize(groups, size, self.handle, None, shared_bytes, 0)
         })?;
         Ok((size as usize, groups as usize))
     }
@@ -81,14 +92,14 @@ impl Function {
     /// # Safety
     /// `params` is at least as long as the entry's one parameter, and with it the kernel accesses only allocations of
     /// this context.
-    pub unsafe fn launch(&self, grid: &Grid, params: &mut [u8]) -> Result<()> {
+    pub unsafe fn launch(&self, grid: &Grid, shared_bytes: usize, params: &mut [u8]) -> Result<()> {
         let stream = self.context.enter()?;
         let ([groups_x, groups_y, groups_z], [x, y, z]) = (grid.groups(), grid.group);
         let mut pointers = [params.as_mut_ptr().cast()];
-        let (pointers, extra) = (pointers.as_mut_ptr(), null_mut());
+        let (shared, pointers, extra) = (shared_bytes as u32, pointers.as_mut_ptr(), null_mut());
         // SAFETY: the function is loaded in the current context, and the caller vouches for the rest.
         let status = unsafe {
-            sys::cuLaunchKernel(self.handle, groups_x, groups_y, groups_z, x, y, z, 0, stream, pointers, extra)
+            sys::cuLaunchKernel(self.handle, groups_x, groups_y, groups_z, x, y, z, shared, stream, pointers, extra)
         };
         check(format_args!("launch {} in groups of {:?}", self.entry, grid.group), status)
     }

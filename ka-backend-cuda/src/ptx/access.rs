@@ -8,10 +8,15 @@ use rustc_hash::FxHashMap;
 use super::operand::{Operand, unsigned};
 use super::{ParamSource, Writer, emit};
 
+/// The variable that holds all of a group's shared buffers.
+pub const SHARED_MEMORY: &str = "group_memory";
+
 /// Something with elements in memory.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Array {
     Buffer(BufferId),
+    /// Its addresses have 32 bits, and those of the others 64.
+    Shared(BufferId),
     Slot(SlotId),
     Table(TableId),
 }
@@ -47,7 +52,7 @@ impl Addresses {
 }
 
 /// An instruction's address operand.
-struct Place {
+pub struct Place {
     base: Operand,
     offset: i32,
 }
@@ -71,8 +76,7 @@ impl Writer<'_> {
     pub(super) fn load_buffer_addresses(&mut self) {
         for &(source, _) in &self.params.places {
             if let ParamSource::Buffer(id) = source {
-                // The assembler takes only ASCII, in comments too.
-                self.line(format_args!("\t// \"{}\"", self.kernel.buffers[id.index()].name.escape_default()));
+                self.name_buffer(id);
                 let generic = self.load_param(Type::I64, source);
                 let global = self.compute(Type::I64, "cvta.to.global.u64", &[generic]);
                 self.addresses.insert((Array::Buffer(id), None), global);
@@ -80,10 +84,39 @@ impl Writer<'_> {
         }
     }
 
+    /// Lays the shared buffers out as [`Kernel::shared_bytes`](ka_runtime::ir::Kernel::shared_bytes) counts them.
+    pub(super) fn place_shared_buffers(&mut self) {
+        let mut offset = 0;
+        for id in self.kernel.used_buffers() {
+            let buffer = &self.kernel.buffers[id.index()];
+            let Some(len) = buffer.shared else { continue };
+            self.name_buffer(id);
+            let memory = self.registers.add(Type::I32);
+            emit!(self, "mov.u32 {memory}, {SHARED_MEMORY}");
+            let start = self.compute(Type::I32, "add.s32", &[memory, Operand::Constant(Type::I32, offset)]);
+            self.arrays.insert(Array::Shared(id));
+            self.addresses.insert((Array::Shared(id), None), start);
+            offset += (u64::from(len) * u64::from(buffer.element.size)).next_multiple_of(16);
+        }
+    }
+
+    fn name_buffer(&mut self, id: BufferId) {
+        // The assembler takes only ASCII, in comments too.
+        self.line(format_args!("\t// \"{}\"", self.kernel.buffers[id.index()].name.escape_default()));
+    }
+
+    /// The state space that a buffer lies in.
+    pub(super) fn space(&self, id: BufferId) -> &'static str {
+        if self.kernel.buffers[id.index()].shared.is_some() { "shared" } else { "global" }
+    }
+
     pub(super) fn load(&mut self, address: Address) -> Operand {
         let (place, scalar) = (self.buffer_place(address), self.kernel.field(address).ty);
         // `.nc` lets the assembler move the load above stores, and use the read-only cache.
-        let space = if self.kernel.buffers[address.buffer.index()].writable { "global" } else { "global.nc" };
+        let space = match self.space(address.buffer) {
+            "global" if !self.kernel.buffers[address.buffer.index()].writable => "global.nc",
+            space => space,
+        };
         let result = self.registers.add(scalar.value_type());
         emit!(self, "ld.{space}.{} {result}, {place}", scalar_name(scalar));
         result
@@ -91,13 +124,8 @@ impl Writer<'_> {
 
     pub(super) fn store(&mut self, address: Address, value: Value) {
         let (place, value) = (self.buffer_place(address), self.register(value));
-        emit!(self, "st.global.{} {place}, {value}", scalar_name(self.kernel.field(address).ty));
-    }
-
-    pub(super) fn swap(&mut self, address: Address, new: Value) -> Operand {
-        let (place, new, old) = (self.buffer_place(address), self.operand(new), self.registers.add(Type::I32));
-        emit!(self, "atom.global.exch.b32 {old}, {place}, {new}");
-        old
+        let (space, scalar) = (self.space(address.buffer), self.kernel.field(address).ty);
+        emit!(self, "st.{space}.{} {place}, {value}", scalar_name(scalar));
     }
 
     pub(super) fn get_slot(&mut self, slot: SlotId, index: Value) -> Operand {
@@ -121,14 +149,16 @@ impl Writer<'_> {
 
     fn element_size(&self, array: Array) -> i64 {
         i64::from(match array {
-            Array::Buffer(id) => self.kernel.buffers[id.index()].element.size,
+            Array::Buffer(id) | Array::Shared(id) => self.kernel.buffers[id.index()].element.size,
             Array::Slot(id) => self.kernel.slots[id.index()].ty.bits() / 8,
             Array::Table(id) => self.kernel.tables[id.index()].ty.bits() / 8,
         })
     }
 
-    fn buffer_place(&mut self, address: Address) -> Place {
-        let array = Array::Buffer(address.buffer);
+    pub(super) fn buffer_place(&mut self, address: Address) -> Place {
+        let id = address.buffer;
+        let array =
+            if self.kernel.buffers[id.index()].shared.is_some() { Array::Shared(id) } else { Array::Buffer(id) };
         let displacement = i64::from(address.displacement) * self.element_size(array);
         self.place(array, address.index, displacement + i64::from(self.kernel.field(address).offset))
     }
@@ -143,6 +173,7 @@ impl Writer<'_> {
         };
         match i32::try_from(offset) {
             Ok(offset) => Place { base, offset },
+            Err(_) if base.ty() == Type::I32 => Place { base, offset: offset as i32 },
             Err(_) => {
                 let offset = Operand::Constant(Type::I64, offset as u64);
                 Place { base: self.compute(Type::I64, "add.s64", &[base, offset]), offset: 0 }
@@ -159,7 +190,7 @@ impl Writer<'_> {
         match array {
             Array::Slot(id) => emit!(self, "mov.u64 {start}, {id}"),
             Array::Table(id) => emit!(self, "mov.u64 {start}, {id}"),
-            Array::Buffer(_) => unreachable!("the entry begins by loading the buffers' addresses"),
+            Array::Buffer(_) | Array::Shared(_) => unreachable!("the entry begins by finding the buffers' addresses"),
         }
         self.arrays.insert(array);
         self.addresses.insert((array, None), start)
@@ -169,6 +200,15 @@ impl Writer<'_> {
     fn element(&mut self, array: Array, index: Value) -> Operand {
         if let Some(&known) = self.addresses.registers.get(&(array, Some(index))) {
             return known;
+        }
+        if let Array::Shared(_) = array {
+            let (mut low, start) = (self.operand(index), self.start(array));
+            if low.ty() == Type::I64 {
+                low = self.compute(Type::I32, "cvt.u32.u64", &[low]);
+            }
+            let size = Operand::Constant(Type::I32, self.element_size(array) as u64);
+            let address = self.compute(Type::I32, "mad.lo.s32", &[low, size, start]);
+            return self.addresses.insert((array, Some(index)), address);
         }
         // The assembler makes one instruction of a widening product and its sum, but often several of `mad.wide`.
         let (opcode, factor) = match (self.kernel.ty(index), self.kernel.op(index)) {

@@ -1,6 +1,6 @@
 //! The instructions that compute values.
 
-use ka_runtime::ir::{AtomicOp, BinaryOp, CompareOp, Conversion, Op, Type, UnaryOp, Value};
+use ka_runtime::ir::{BinaryOp, CompareOp, Conversion, Op, Type, UnaryOp, Value};
 use ka_runtime::{Result, bail};
 
 use super::operand::{Operand, signed, unsigned, untyped};
@@ -16,6 +16,8 @@ impl Writer<'_> {
             Op::Const(bits) => Operand::Constant(ty, bits),
             Op::Param(word) => self.load_param(ty, ParamSource::Word(word)),
             Op::Id(axis) => self.id(axis),
+            Op::Local(axis) => self.special("tid", axis),
+            Op::Group(axis) => self.special("ctaid", axis),
             Op::Unary(op, a) => self.unary(op, a),
             Op::Binary(op, a, b) => self.binary(op, self.operand(a), self.operand(b)),
             Op::Compare(op, a, b) => self.compare(op, a, b),
@@ -27,20 +29,19 @@ impl Writer<'_> {
             Op::GetSlot(slot, index) => self.get_slot(slot, index),
             Op::Lookup(table, index) => self.lookup(table, index),
             Op::Load(address) => self.load(address),
-            Op::Atomic(AtomicOp::Swap, address, new) => self.swap(address, new),
-            op => {
+            Op::Atomic(op, address, a) => self.atomic(value, op, address, a),
+            Op::CompareSwap(address, expected, new) => self.compare_swap(address, expected, new),
+            Op::Any(condition) => self.any(condition),
+            Op::Ballot(condition) => self.ballot(condition),
+            Op::Shuffle(a, lane) => self.shuffle(a, lane),
+            op @ (Op::Item(_) | Op::Counter) => {
                 bail!(Compile, "{op:?} of {} reached CUDA, which takes only mapped indices", self.kernel.name)
             }
         })
     }
 
     fn id(&mut self, axis: u8) -> Operand {
-        let axis = ["x", "y", "z"][usize::from(axis)];
-        let parts = ["ctaid", "ntid", "tid"].map(|special| {
-            let part = self.registers.add(Type::I32);
-            emit!(self, "mov.u32 {part}, %{special}.{axis}");
-            part
-        });
+        let parts = ["ctaid", "ntid", "tid"].map(|name| self.special(name, axis));
         self.compute(Type::I32, "mad.lo.s32", &parts)
     }
 

@@ -36,7 +36,10 @@ impl Writer<'_> {
             }
             StmtKind::Loop { label, counter, body } => self.repeat(*label, *counter, body)?,
             StmtKind::Exit(label) => emit!(self, "{}", exit(*label)),
-            StmtKind::Barrier(_) | StmtKind::Share { .. } => bail!(Unsupported, "CUDA has no groups yet"),
+            StmtKind::Barrier(_) => emit!(self, "bar.sync 0"),
+            StmtKind::Share { buffer, .. } => {
+                bail!(Compile, "{buffer} of {} reached CUDA with no length", self.kernel.name)
+            }
             StmtKind::Check { id, .. } => {
                 bail!(Compile, "{id} of {} reached CUDA, whose kernels record faults in a buffer", self.kernel.name)
             }

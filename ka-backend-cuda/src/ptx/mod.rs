@@ -5,17 +5,21 @@
 
 mod access;
 mod arithmetic;
+mod atomic;
 mod control;
+mod group;
 mod operand;
 mod params;
 
 use std::collections::BTreeSet;
 use std::fmt::{Arguments, Write};
 
-use ka_runtime::ir::{Kernel, Type, Value};
+use ka_runtime::ir::{Kernel, Type, Value, walk};
+use ka_runtime::passes::expand_atomics;
 use ka_runtime::{Result, bail};
 
-use self::access::{Addresses, Array};
+use self::access::{Addresses, Array, SHARED_MEMORY};
+pub(crate) use self::group::WARP;
 use self::operand::{Operand, Registers};
 pub(crate) use self::params::{MAX_PARAM_BYTES, ParamLayout, ParamSource};
 
@@ -25,12 +29,21 @@ const DEFAULT_TARGET: u32 = 75;
 /// The PTX module of a verified kernel whose indices are already mapped. This needs no driver.
 ///
 /// The module has one entry. Its one parameter holds the addresses of the buffers and the parameter words that the
-/// body uses.
+/// body uses. Shared memory is dynamic, so a launch must ask for [`Kernel::shared_bytes`]. A kernel with a group has
+/// launch bounds, which a device leaves out where the group fits without them.
 ///
 /// # Errors
 /// If those take more than CUDA's 4 KiB, or the kernel holds IR that only the runtime's passes can replace.
 pub fn ptx(kernel: &Kernel) -> Result<String> {
-    Ok(Module::new(kernel, DEFAULT_TARGET)?.text)
+    Ok(Module::new(kernel, DEFAULT_TARGET, Bounds::Group)?.text)
+}
+
+/// The launch bounds of an entry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Bounds {
+    None,
+    /// The assembler spills registers until the kernel's group, if it has one, fits.
+    Group,
 }
 
 /// A kernel's PTX, and what it takes to launch it.
@@ -38,22 +51,27 @@ pub(crate) struct Module {
     pub text: String,
     pub entry: String,
     pub params: ParamLayout,
+    pub shared_bytes: usize,
 }
 
 impl Module {
     /// Writes a kernel for a device whose compute capability, times ten, is `capability`.
-    pub fn new(kernel: &Kernel, capability: u32) -> Result<Self> {
+    pub fn new(kernel: &Kernel, capability: u32, bounds: Bounds) -> Result<Self> {
         if let Some(buffer) = kernel.buffers.iter().find(|buffer| i32::try_from(buffer.element.size).is_err()) {
             bail!(Unsupported, "the elements of {:?} are past the limit of 2 GiB each", buffer.name);
         }
+        let target = capability.min(DEFAULT_TARGET);
+        let kernel = &*expand_atomics(kernel, |op, address| atomic::instruction(kernel, target, op, address));
         let params = ParamLayout::of(kernel)?;
         // The prefix keeps the name apart from PTX's own and the tables'.
         let letters = kernel.name.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' });
         let entry: String = "ka_".chars().chain(letters).collect();
         let mut writer = Writer::new(kernel, &params);
         writer.load_buffer_addresses();
+        writer.place_shared_buffers();
+        writer.find_members();
         writer.body()?;
-        Ok(Self { text: writer.finish(&entry, capability.min(DEFAULT_TARGET)), entry, params })
+        Ok(Self { text: writer.finish(&entry, target, bounds), entry, params, shared_bytes: kernel.shared_bytes() })
     }
 }
 
@@ -73,18 +91,25 @@ struct Writer<'a> {
     registers: Registers,
     /// Where each value is, once its `Let` has been written.
     values: Vec<Option<Operand>>,
+    /// Whether any statement reads each value.
+    is_read: Vec<bool>,
     vars: Vec<Operand>,
     addresses: Addresses,
-    /// The slots and tables to declare.
+    /// The shared buffers, slots and tables to declare.
     arrays: BTreeSet<Array>,
     branches: usize,
+    /// The lanes of the thread's warp, unless every warp has them all.
+    members: Option<Operand>,
 }
 
 impl<'a> Writer<'a> {
     fn new(kernel: &'a Kernel, params: &'a ParamLayout) -> Self {
         let mut registers = Registers::default();
+        let mut is_read = vec![false; kernel.values.len()];
+        walk(&kernel.body, &mut |stmt| kernel.for_each_operand(stmt, |value| is_read[value.index()] = true));
         Self {
             kernel,
+            is_read,
             params,
             code: String::new(),
             values: vec![None; kernel.values.len()],
@@ -93,6 +118,7 @@ impl<'a> Writer<'a> {
             addresses: Addresses::default(),
             arrays: BTreeSet::new(),
             branches: 0,
+            members: None,
         }
     }
 
@@ -129,7 +155,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Puts the declarations round the instructions.
-    fn finish(mut self, entry: &str, target: u32) -> String {
+    fn finish(mut self, entry: &str, target: u32, bounds: Bounds) -> String {
         let (instructions, arrays) = (std::mem::take(&mut self.code), std::mem::take(&mut self.arrays));
         self.line(format_args!(".version 7.0\n.target sm_{target}\n.address_size 64\n"));
         for array in &arrays {
@@ -142,12 +168,14 @@ impl<'a> Writer<'a> {
                 self.line(format_args!(".global .{ty} {id}[{len}] = {{{}}};\n", entries.join(", ")));
             }
         }
+        if arrays.iter().any(|array| matches!(array, Array::Shared(_))) {
+            self.line(format_args!(".extern .shared .align 16 .b8 {SHARED_MEMORY}[];\n"));
+        }
         match self.params.bytes {
             0 => self.line(format_args!(".visible .entry {entry}()")),
             bytes => self.line(format_args!(".visible .entry {entry}(.param .align 8 .b8 params[{bytes}])")),
         }
-        if let Some([x, y, z]) = self.kernel.group {
-            // This makes the assembler spill registers until a group of this size fits.
+        if let Some([x, y, z]) = self.kernel.group.filter(|_| bounds == Bounds::Group) {
             self.line(format_args!(".maxntid {x}, {y}, {z}"));
         }
         self.line(format_args!("{{"));

@@ -27,8 +27,9 @@ pub struct ParamLayout {
 
 impl ParamLayout {
     pub fn of(kernel: &Kernel) -> Result<Self> {
+        let is_global = |id: &BufferId| kernel.buffers[id.index()].shared.is_none();
         let mut sizes: BTreeMap<_, _> =
-            kernel.used_buffers().into_iter().map(|id| (ParamSource::Buffer(id), 8)).collect();
+            kernel.used_buffers().into_iter().filter(is_global).map(|id| (ParamSource::Buffer(id), 8)).collect();
         for (word, ty) in kernel.used_params() {
             let size = sizes.entry(ParamSource::Word(word)).or_default();
             *size = (ty.bits() as usize / 8).max(*size);
