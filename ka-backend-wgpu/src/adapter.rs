@@ -6,6 +6,7 @@ use std::sync::{LazyLock, OnceLock};
 use ka_runtime::backend::{Description, DeviceKind, Limits};
 
 use crate::context::Context;
+use crate::program::max_shared_bytes;
 
 /// An adapter of this machine.
 pub(crate) struct Adapter {
@@ -13,6 +14,8 @@ pub(crate) struct Adapter {
     pub info: wgpu::AdapterInfo,
     /// Whether its loops run to their end, once that has been tried.
     pub finishes_loops: OnceLock<bool>,
+    /// Whether it fills each subgroup of a group but the last, once that has been tried.
+    pub fills_subgroups: OnceLock<bool>,
 }
 
 /// Every adapter that can run kernels, best first.
@@ -33,7 +36,12 @@ fn enumerate() -> Vec<Adapter> {
     let mut found: Vec<_> = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()))
         .into_iter()
         .filter(|handle| handle.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS))
-        .map(|handle| Adapter { info: handle.get_info(), handle, finishes_loops: OnceLock::new() })
+        .map(|handle| Adapter {
+            info: handle.get_info(),
+            handle,
+            finishes_loops: OnceLock::new(),
+            fills_subgroups: OnceLock::new(),
+        })
         .collect();
     // Vulkan goes first because it alone has f64.
     found.sort_by_key(|adapter| (Reverse(adapter.kind()), adapter.info.backend != wgpu::Backend::Vulkan));
@@ -67,6 +75,14 @@ impl Adapter {
         format!("{name} through {backend:?} {driver} {driver_info}").trim_end().to_owned()
     }
 
+    /// The one size of its subgroups, if a ballot of one fits in a word and any group can be laid out as a row.
+    fn subgroup_size(&self, limits: &wgpu::Limits) -> Option<usize> {
+        let size = self.info.subgroup_max_size;
+        let takes_rows = limits.max_compute_workgroup_size_x >= limits.max_compute_invocations_per_workgroup;
+        (size == self.info.subgroup_min_size && size.is_power_of_two() && size <= 32 && takes_rows)
+            .then_some(size as usize)
+    }
+
     pub fn describe(&self, ordinal: usize, context: &Context) -> Description {
         let device = &context.limits;
         let limits = Limits {
@@ -78,11 +94,11 @@ impl Adapter {
             ],
             max_groups: [device.max_compute_workgroups_per_dimension; 3],
             resident_items: None,
-            f64: context.wide.f64,
+            f64: context.extensions.f64,
             queued: true,
             compiles_group_shape: true,
-            max_shared_bytes: 0,
-            subgroup_size: None,
+            max_shared_bytes: max_shared_bytes(device),
+            subgroup_size: self.subgroup_size(device).filter(|_| context.extensions.subgroups),
             compute_units: None,
             runs_rows: false,
         };

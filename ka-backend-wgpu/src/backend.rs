@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::memory::{DeviceMemory, Pool};
 use crate::program::WgpuProgram;
 use crate::queue::Queue;
-use crate::{WideTypes, adapter, probe};
+use crate::{Extensions, adapter, probe};
 
 /// A wgpu adapter, opened as a device with a queue of its own.
 ///
@@ -34,11 +34,11 @@ impl WgpuBackend {
     ///
     /// The error is [`ErrorKind::NoDevice`] if there is no such adapter, or if its driver cuts long loops short.
     pub fn new(ordinal: usize) -> Result<Self> {
-        Self::with_types(ordinal, WideTypes::ALL)
+        Self::with_extensions(ordinal, Extensions::ALL)
     }
 
-    /// Opens an adapter as if it had at most the `allowed` 64-bit types, to try what other adapters would run.
-    pub fn with_types(ordinal: usize, allowed: WideTypes) -> Result<Self> {
+    /// Opens an adapter as if it had at most the `allowed` extensions, to try what other adapters would run.
+    pub fn with_extensions(ordinal: usize, allowed: Extensions) -> Result<Self> {
         let adapter = match adapter::all() {
             [] => bail!(NoDevice, "wgpu found no adapter; install a Vulkan, Metal or Direct3D 12 driver"),
             all if ordinal >= all.len() => {
@@ -48,7 +48,7 @@ impl WgpuBackend {
         };
         let (context, pool) = (Arc::new(Context::open(adapter, allowed)?), Arc::<Pool>::default());
         let queue = Mutex::new(Queue::new(Arc::clone(&context), Arc::clone(&pool))?);
-        let backend = Self { description: adapter.describe(ordinal, &context), context, pool, queue };
+        let mut backend = Self { description: adapter.describe(ordinal, &context), context, pool, queue };
 
         if adapter.kind() == DeviceKind::Software && adapter.finishes_loops.get().is_none() {
             let verdict = probe::finishes_loops(&backend)?;
@@ -61,6 +61,11 @@ impl WgpuBackend {
                  install Mesa 25 or later, or use another device",
                 adapter.summary()
             );
+        }
+        if let Some(size) = backend.description.limits.subgroup_size
+            && !*adapter.fills_subgroups.get_or_init(|| probe::fills_subgroups(&backend, size).unwrap_or(false))
+        {
+            backend.description.limits.subgroup_size = None;
         }
         Ok(backend)
     }

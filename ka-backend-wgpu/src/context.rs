@@ -3,33 +3,27 @@
 use std::sync::{Arc, OnceLock};
 
 use ka_runtime::{Error, ErrorKind, Result, bail};
-use wgpu::{ErrorFilter, Features};
+use wgpu::ErrorFilter;
 
 use crate::adapter::Adapter;
-use crate::shader::{WideTypes, causes};
+use crate::extensions::Extensions;
+use crate::shader::causes;
 
 pub(crate) struct Context {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub limits: wgpu::Limits,
-    pub wide: WideTypes,
+    pub extensions: Extensions,
     /// Why queued work was lost. No later result could be trusted, so it stays.
     failure: Arc<OnceLock<Error>>,
 }
 
 impl Context {
-    /// Opens an adapter with all its limits, and with those of the `allowed` types that it has.
-    pub fn open(adapter: &Adapter, allowed: WideTypes) -> Result<Self> {
-        let has = |feature| adapter.handle.features().contains(feature);
-        let wide = WideTypes {
-            f64: allowed.f64 && has(Features::SHADER_F64),
-            i64: allowed.i64 && has(Features::SHADER_INT64),
-        };
-        let mut required_features = Features::empty();
-        required_features.set(Features::SHADER_F64, wide.f64);
-        required_features.set(Features::SHADER_INT64, wide.i64);
+    /// Opens an adapter with all its limits, and with those of the `allowed` extensions that it has.
+    pub fn open(adapter: &Adapter, allowed: Extensions) -> Result<Self> {
+        let extensions = allowed.within(adapter.handle.features());
         let descriptor = wgpu::DeviceDescriptor {
-            required_features,
+            required_features: extensions.features(),
             required_limits: adapter.handle.limits(),
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
@@ -47,7 +41,7 @@ impl Context {
         device.set_device_lost_callback(move |_, message| {
             on_loss.get_or_init(|| lost(&message));
         });
-        Ok(Self { limits: device.limits(), device, queue, wide, failure })
+        Ok(Self { limits: device.limits(), device, queue, extensions, failure })
     }
 
     /// Fails if the device is lost, or any call outside [`attempt`](Self::attempt) has failed.

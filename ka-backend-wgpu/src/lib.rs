@@ -6,6 +6,7 @@
 mod adapter;
 mod backend;
 mod context;
+mod extensions;
 mod memory;
 mod probe;
 mod program;
@@ -14,4 +15,5 @@ mod shader;
 mod transfer;
 
 pub use backend::WgpuBackend;
-pub use shader::{WideTypes, wgsl};
+pub use extensions::Extensions;
+pub use shader::wgsl;

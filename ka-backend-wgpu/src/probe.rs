@@ -1,8 +1,10 @@
-//! Finds out whether a driver runs long loops to their end.
+//! Finds out by trial what a driver does not promise.
 
 use ka_runtime::Result;
 use ka_runtime::backend::{Backend, Grid};
-use ka_runtime::ir::{Address, BinaryOp, Buffer, BufferId, Builder, Kernel, Layout, Op, StmtKind, Stored, Type};
+use ka_runtime::ir::{
+    Address, AtomicOp, BinaryOp, Buffer, BufferId, Builder, Kernel, Layout, Op, StmtKind, Stored, Type,
+};
 
 /// Old versions of Mesa's lavapipe leave a loop after 65,535 passes, and report nothing.
 const PASSES: u32 = 70_000;
@@ -33,5 +35,32 @@ fn hash_of_counters() -> Kernel {
     b.push(StmtKind::Loop { label, counter: Some(counter), body });
     let result = b.get(hash);
     b.push(StmtKind::Store(Address { buffer: BufferId::new(0), index: zero, displacement: 0, field: 0 }, result));
+    b.finish()
+}
+
+/// Whether a row of items makes full subgroups of `size` and then one short one, as the numbering of items assumes.
+pub(crate) fn fills_subgroups(backend: &impl Backend, size: usize) -> Result<bool> {
+    let items = 2 * size + size / 2;
+    let (program, memory) = (backend.compile(&ballots(items as u32))?, backend.allocate(4 * items)?);
+    let (shape, mut results) = ([items as u32, 1, 1], vec![0; 4 * items]);
+    // SAFETY: the items' indices are clamped to the memory, and nothing else knows the memory.
+    unsafe {
+        backend.start(&*program, &Grid { items: shape, group: shape }, &[], &[&*memory])?;
+        backend.read(&*memory, 0, &mut results)?;
+    }
+    let expected = (0..items).map(|item| u32::MAX >> (32 - size.min(items - item / size * size)));
+    Ok(results.into_iter().eq(expected.flat_map(u32::to_le_bytes)))
+}
+
+/// Each item adds the set of its subgroup's lanes to its own word.
+fn ballots(items: u32) -> Kernel {
+    let buffers = vec![Buffer::global("ballots", true, Layout::of([Stored::I32]))];
+    let (name, group) = ("probe".to_owned(), Some([items, 1, 1]));
+    let mut b = Builder::new(&Kernel { name, group, cooperative: true, buffers, ..Kernel::default() });
+    let (local, yes) = (b.value(Type::I32, Op::Local(0)), b.boolean(true));
+    let index = b.binary_with(BinaryOp::MinUnsigned, local, i64::from(items) - 1);
+    let lanes = b.value(Type::I32, Op::Ballot(yes));
+    let address = Address { buffer: BufferId::new(0), index, displacement: 0, field: 0 };
+    b.value(Type::I32, Op::Atomic(AtomicOp::Binary(BinaryOp::Add), address, lanes));
     b.finish()
 }

@@ -8,7 +8,7 @@ use ka_runtime::{ErrorKind, Result, bail, ir};
 use crate::context::Context;
 use crate::memory::DeviceMemory;
 use crate::queue::{max_param_bytes, param_layout};
-use crate::shader::{Interface, Shader};
+use crate::shader::{Interface, RESERVED_SHARED_BYTES, Shader};
 
 pub(crate) struct WgpuProgram {
     pub shader: Shader,
@@ -17,12 +17,17 @@ pub(crate) struct WgpuProgram {
     /// Holds [`Interface::tables`], unless there are none.
     pub tables: Option<DeviceMemory>,
     max_group_size: usize,
+    shared_bytes: usize,
 }
 
 impl WgpuProgram {
     /// Compiles a kernel, all but its tables.
     pub fn new(context: &Context, kernel: &ir::Kernel) -> Result<Self> {
-        let shader = Shader::new(kernel, context.wide)?;
+        let (name, shared_bytes, most) = (&kernel.name, kernel.shared_bytes(), max_shared_bytes(&context.limits));
+        if shared_bytes > most {
+            bail!(Unsupported, "{name} needs {shared_bytes} bytes of shared memory, and the limit is {most}");
+        }
+        let shader = Shader::new(kernel, context.extensions)?;
         check_limits(kernel, &shader.interface, &context.limits)?;
         let device = &context.device;
         let (pipeline, buffer_layout) = shader.with_stack(|| {
@@ -38,15 +43,24 @@ impl WgpuProgram {
                     layout: Some(&layout),
                     module: &shader_module(device, &shader, kernel),
                     entry_point: None,
-                    compilation_options: Default::default(),
+                    compilation_options: wgpu::PipelineCompilationOptions {
+                        // Kernels clear the shared memory that they want cleared.
+                        zero_initialize_workgroup_memory: false,
+                        ..Default::default()
+                    },
                     cache: None,
                 });
                 (pipeline, buffer_layout)
             })
         })?;
         let max_group_size = context.limits.max_compute_invocations_per_workgroup as usize;
-        Ok(Self { shader, pipeline, buffer_layout, tables: None, max_group_size })
+        Ok(Self { shader, pipeline, buffer_layout, tables: None, max_group_size, shared_bytes })
     }
+}
+
+/// The shared memory that is left for a kernel's own buffers.
+pub(crate) fn max_shared_bytes(limits: &wgpu::Limits) -> usize {
+    limits.max_compute_workgroup_storage_size.saturating_sub(RESERVED_SHARED_BYTES) as usize
 }
 
 fn check_limits(kernel: &ir::Kernel, interface: &Interface, limits: &wgpu::Limits) -> Result<()> {
@@ -100,7 +114,12 @@ fn shader_module(device: &wgpu::Device, shader: &Shader, kernel: &ir::Kernel) ->
 
 impl Program for WgpuProgram {
     fn info(&self) -> KernelInfo {
-        KernelInfo { registers: None, shared_bytes: Some(0), spilled_bytes: None, max_group_size: self.max_group_size }
+        KernelInfo {
+            registers: None,
+            shared_bytes: Some(self.shared_bytes),
+            spilled_bytes: None,
+            max_group_size: self.max_group_size,
+        }
     }
 
     fn code(&self) -> String {

@@ -21,7 +21,9 @@ pub fn open(name: &str) -> Result<Box<dyn Backend>> {
         #[cfg(feature = "wgpu")]
         "wgpu" => Ok(Box::new(ka_backend_wgpu::WgpuBackend::new(0)?)),
         #[cfg(feature = "wgpu")]
-        "wgpu:32-bit" => Ok(Box::new(ka_backend_wgpu::WgpuBackend::with_types(0, ka_backend_wgpu::WideTypes::NONE)?)),
+        "wgpu:32-bit" => {
+            Ok(Box::new(ka_backend_wgpu::WgpuBackend::with_extensions(0, ka_backend_wgpu::Extensions::NONE)?))
+        }
 
         // All others.
         _ => bail!(NoDevice, "its cargo feature is off"),

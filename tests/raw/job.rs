@@ -2,7 +2,7 @@
 
 use ka_runtime::Result;
 use ka_runtime::backend::{Backend, Grid, Limits, Memory, RawFault};
-use ka_runtime::ir::{Address, BinaryOp, Buffer, BufferId, Builder, CompareOp, Kernel, Label, Op, Type, Value};
+use ka_runtime::ir::{Address, BinaryOp, Buffer, BufferId, Builder, CompareOp, Kernel, Label, Layout, Op, Type, Value};
 
 use crate::values::Contents;
 
@@ -13,6 +13,8 @@ pub struct Job {
     pub contents: Vec<Contents>,
     /// The parameter words of each launch.
     pub launches: Vec<Vec<u64>>,
+    /// That of the device which the job is for.
+    pub subgroup_size: Option<usize>,
 }
 
 /// What a job leaves behind.
@@ -28,6 +30,7 @@ pub struct Draft {
     /// The item's row-major place in the grid, as an `I32`.
     pub position: Value,
     contents: Vec<Contents>,
+    subgroup_size: Option<usize>,
 }
 
 impl Draft {
@@ -45,7 +48,28 @@ impl Draft {
             let rows = ir.binary_with(BinaryOp::Mul, position, extent);
             position = ir.binary(BinaryOp::Add, rows, id);
         }
-        Self { ir, grid, position, contents: Vec::new() }
+        Self { ir, grid, position, contents: Vec::new(), subgroup_size: None }
+    }
+
+    /// Starts a cooperative kernel, for a grid of whole groups.
+    pub fn cooperative(name: &str, grid: Grid, limits: &Limits) -> Self {
+        let kernel = Kernel { name: name.to_owned(), group: Some(grid.group), cooperative: true, ..Kernel::default() };
+        let mut ir = Builder::new(&kernel);
+        let mut position = ir.integer(Type::I32, 0);
+        for (axis, (groups, size)) in (0..3).zip(grid.groups().into_iter().zip(grid.group)).rev() {
+            for (count, op) in [(groups, Op::Group(axis)), (size, Op::Local(axis))] {
+                let (start, own) = (ir.binary_with(BinaryOp::Mul, position, count.into()), ir.value(Type::I32, op));
+                position = ir.binary(BinaryOp::Add, start, own);
+            }
+        }
+        Self { ir, grid, position, contents: Vec::new(), subgroup_size: limits.subgroup_size }
+    }
+
+    /// A shared buffer. The reference starts it with these contents, and a device must leave their memory alone.
+    pub fn shared(&mut self, name: &str, layout: Layout, len: usize) -> BufferId {
+        let buffer = self.buffer(name, true, Contents::new(layout, len, |_, _| 0x5A5A_5A5A));
+        self.ir.kernel.buffers[buffer.index()].shared = Some(len as u32);
+        buffer
     }
 
     pub fn buffer(&mut self, name: &str, writable: bool, contents: Contents) -> BufferId {
@@ -57,7 +81,7 @@ impl Draft {
     pub fn finish(self, launches: Vec<Vec<u64>>) -> Job {
         let kernel = self.ir.finish();
         kernel.verify().unwrap_or_else(|error| panic!("{error}\n{kernel}"));
-        Job { kernel, grid: self.grid, contents: self.contents, launches }
+        Job { kernel, grid: self.grid, contents: self.contents, launches, subgroup_size: self.subgroup_size }
     }
 }
 

@@ -4,14 +4,19 @@
 //! | Variable | Meaning |
 //! |---|---|
 //! | `KA_REQUIRE_DEVICES` | Backends, separated by commas, whose absence is a failure |
+//! | `KA_TEST_DEVICES` | The backends to try, if not all |
 //! | `KA_RAW_PROGRAMS` | How many random programs to run |
 //! | `KA_RAW_SEED` | The seed of the first random program |
 
+mod atomics;
 mod backends;
 mod generator;
+mod groups;
 mod job;
 mod launches;
 mod memory;
+#[path = "../support/missing.rs"]
+mod missing;
 mod operations;
 mod programs;
 mod reference;

@@ -163,7 +163,7 @@ impl<'a> OperationTable<'a> {
 
     /// Runs the table, and describes each wrong result.
     fn mistakes(&self) -> Vec<String> {
-        let Self { target: Target { name, backend }, ty, source, .. } = self;
+        let Self { target: Target { name, backend, .. }, ty, source, .. } = self;
         let outcome = self.job().run(&**backend).unwrap_or_else(|error| panic!("{name}, {ty}, {source:?}: {error}"));
         let mut mistakes = Vec::new();
         for (number, row) in self.rows.iter().enumerate() {

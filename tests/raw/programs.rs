@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::mem::discriminant;
 
 use ka_runtime::backend::Limits;
-use ka_runtime::ir::{AtomicOp, Layout, Op, StmtKind, Stored, Type, walk};
+use ka_runtime::ir::walk;
 
 use crate::generator::generate;
-use crate::job::{Draft, Job, element, row};
+use crate::job::{Draft, Job, row};
 use crate::reference;
 use crate::target::{Target, targets};
-use crate::values::{Contents, same};
+use crate::values::same;
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
@@ -43,7 +43,7 @@ fn random_programs_match_the_reference() {
     let (first, count) = (setting("KA_RAW_SEED", 0), setting("KA_RAW_PROGRAMS", 40));
     for target in targets() {
         for seed in first..first + count {
-            let job = generate(seed, target.limits(), target.has_exact_floats());
+            let job = generate(seed, target.limits(), target.has_exact_floats(), target.has_wide_atomics);
             if let Err(difference) = compare(&job, target) {
                 let Job { kernel, grid, launches, .. } = job;
                 panic!("{kernel}\n{grid:?}, params {launches:x?}\n{}, KA_RAW_SEED={seed}: {difference}", target.name);
@@ -61,38 +61,22 @@ fn random_programs_use_the_whole_ir() {
             max_group_size: 256,
             max_group_shape: [256, 256, 64],
             max_groups: [65_535; 3],
+            max_shared_bytes: 16 << 10,
+            subgroup_size: None,
+            compute_units: None,
             resident_items: None,
             f64: seed % 4 != 0,
             queued: is_gpu,
             compiles_group_shape: is_gpu,
             runs_rows: !is_gpu,
         };
-        let job = generate(seed, &limits, !is_gpu);
+        let job = generate(seed, &limits, !is_gpu, true);
         walk(&job.kernel.body, &mut |stmt| _ = statements.insert(discriminant(&stmt.kind)));
         operations.extend(job.kernel.values.iter().map(|definition| discriminant(&definition.op)));
         faults += reference::run(&job).faults.len();
     }
-    assert_eq!((statements.len(), operations.len()), (10, 15), "all statements, and all operations but `Item`");
+    assert_eq!((statements.len(), operations.len()), (10, 16), "all that a backend gets outside cooperative kernels");
     assert!(faults > 0);
-}
-
-#[test]
-fn contended_swaps_lose_no_value() {
-    const ITEMS: usize = 1000;
-    let words = |len| Contents::new(Layout::of([Stored::I32]), len, |_, _| ITEMS as u64);
-    for target in targets().iter().filter(|target| target.limits().queued) {
-        let mut draft = Draft::new("swap", row(ITEMS), target.limits());
-        let (cell, seen) = (draft.buffer("cell", true, words(1)), draft.buffer("seen", true, words(ITEMS)));
-        let zero = draft.ir.integer(Type::I32, 0);
-        let old = draft.ir.value(Type::I32, Op::Atomic(AtomicOp::Swap, element(cell, zero, 0), draft.position));
-        draft.ir.push(StmtKind::Store(element(seen, draft.position, 0), old));
-        let outcome = draft.finish(vec![vec![]]).run(&*target.backend).unwrap();
-        let mut values: Vec<u64> = (outcome.contents.iter())
-            .flat_map(|words| (0..words.len()).map(|word| words.get(word, words.layout.fields[0])))
-            .collect();
-        values.sort_unstable();
-        assert!(values.into_iter().eq(0..=ITEMS as u64), "{}", target.name);
-    }
 }
 
 #[test]
@@ -108,7 +92,7 @@ fn threads_share_a_backend() {
     for target in targets() {
         std::thread::scope(|scope| {
             for seed in 1000..1004 {
-                let job = generate(seed, target.limits(), target.has_exact_floats());
+                let job = generate(seed, target.limits(), target.has_exact_floats(), target.has_wide_atomics);
                 scope.spawn(move || assert_eq!(compare(&job, target), Ok(()), "{}, seed {seed}", target.name));
             }
         });

@@ -1,18 +1,20 @@
 //! Finds the backends that are present.
 
-use std::io::Write;
 use std::sync::LazyLock;
 
-use ka_runtime::ErrorKind;
 use ka_runtime::backend::{Backend, Limits};
-use ka_runtime::ir::Type;
+use ka_runtime::ir::{AtomicOp, Layout, Op, Stored, Type};
 
 use crate::backends;
+use crate::job::{Draft, element, row};
+use crate::missing::{listed, required, unless_missing};
+use crate::values::Contents;
 
 /// A backend that is present.
 pub struct Target {
     pub name: &'static str,
     pub backend: Box<dyn Backend>,
+    pub has_wide_atomics: bool,
 }
 
 impl Target {
@@ -39,14 +41,20 @@ pub fn targets() -> &'static [Target] {
 }
 
 fn open(name: &'static str) -> Option<Target> {
-    let error = match backends::open(name) {
-        Ok(backend) => return Some(Target { name, backend }),
-        Err(error) => error,
-    };
-    let required = std::env::var("KA_REQUIRE_DEVICES").unwrap_or_default();
-    assert!(required.split(',').all(|other| other.trim() != name), "{name} is required, but missing: {error}");
-    assert_eq!(error.kind(), ErrorKind::NoDevice, "{name} failed to open: {error}");
-    // The test harness would hide what `eprintln!` prints.
-    let _ = writeln!(std::io::stderr(), "skipping {name}: {error}");
-    None
+    let is_in = |names: Vec<String>| names.iter().any(|other| other == name);
+    if !listed("KA_TEST_DEVICES").is_none_or(is_in) && !is_in(required()) {
+        return None;
+    }
+    let backend = unless_missing(name, backends::open(name))?;
+    Some(Target { name, has_wide_atomics: has_wide_atomics(&*backend), backend })
+}
+
+/// Only wgpu may refuse 64-bit atomics, and it must then name the feature.
+fn has_wide_atomics(backend: &dyn Backend) -> bool {
+    let mut draft = Draft::new("wide", row(1), &backend.description().limits);
+    let cell = draft.buffer("cell", true, Contents::new(Layout::of([Stored::I64]), 1, |_, _| 0));
+    let one = draft.ir.integer(Type::I64, 1);
+    draft.ir.value(Type::I64, Op::Atomic(AtomicOp::Swap, element(cell, draft.position, 0), one));
+    let refusal = backend.compile(&draft.finish(Vec::new()).kernel).err();
+    refusal.inspect(|error| assert!(error.to_string().contains("SHADER_INT64_ATOMIC_ALL_OPS"), "{error}")).is_none()
 }

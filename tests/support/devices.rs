@@ -3,23 +3,25 @@
 //! A device that is missing is skipped with a note, unless the comma-separated `KA_REQUIRE_DEVICES` names it.
 //! `KA_TEST_DEVICES` lists other devices to try than the usual ones.
 
-use std::io::Write;
+#[path = "missing.rs"]
+mod missing;
+
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use ka::{Device, Result};
 
-const USUAL: &str = "cpu:closures,cpu:native,cuda,wgpu,wgpu:32-bit";
+use self::missing::{listed, required, unless_missing};
 
-fn listed(variable: &str, default: &str) -> Vec<String> {
-    let text = std::env::var(variable).unwrap_or_else(|_| default.to_owned());
-    text.split(',').map(|name| name.trim().to_lowercase()).filter(|name| !name.is_empty()).collect()
-}
+const USUAL: [&str; 5] = ["cpu:closures", "cpu:native", "cuda", "wgpu", "wgpu:32-bit"];
 
 /// Opens a device for one test, which so has its faults to itself.
 fn open(name: &str) -> Result<Device> {
     #[cfg(feature = "wgpu")]
     if name == "wgpu:32-bit" {
-        return Device::from_backend(ka_backend_wgpu::WgpuBackend::with_types(0, ka_backend_wgpu::WideTypes::NONE)?);
+        return Device::from_backend(ka_backend_wgpu::WgpuBackend::with_extensions(
+            0,
+            ka_backend_wgpu::Extensions::NONE,
+        )?);
     }
     Device::named(name.trim_end_matches(":32-bit"))
 }
@@ -28,17 +30,10 @@ fn open(name: &str) -> Result<Device> {
 fn present() -> &'static [(String, Device)] {
     static PRESENT: std::sync::OnceLock<Vec<(String, Device)>> = std::sync::OnceLock::new();
     PRESENT.get_or_init(|| {
-        let (mut names, required) = (listed("KA_TEST_DEVICES", USUAL), listed("KA_REQUIRE_DEVICES", ""));
-        names.extend(required.iter().filter(|name| !names.contains(name)).cloned().collect::<Vec<_>>());
-        let mut present = Vec::new();
-        for name in names {
-            match open(&name) {
-                Ok(device) => present.push((name, device)),
-                Err(error) if required.contains(&name) => panic!("KA_REQUIRE_DEVICES names {name}, but: {error}"),
-                // Written past the test harness, which would hide it.
-                Err(error) => drop(writeln!(std::io::stderr(), "skipping {name}: {error}")),
-            }
-        }
+        let mut names = listed("KA_TEST_DEVICES").unwrap_or_else(|| USUAL.map(str::to_owned).to_vec());
+        names.extend(required().into_iter().filter(|name| !names.contains(name)).collect::<Vec<_>>());
+        let try_open = |name: String| unless_missing(&name, open(&name)).map(|device| (name, device));
+        let present: Vec<_> = names.into_iter().filter_map(try_open).collect();
         assert!(!present.is_empty(), "there is no device to test on");
         present
     })

@@ -1,6 +1,9 @@
 //! Declares a shader's buffers and parameters, and reads and writes their scalars.
 
-use ka_runtime::ir::{self, Field, Layout, Stored, Type};
+use std::cmp::Ordering;
+use std::num::NonZeroU32;
+
+use ka_runtime::ir::{self, BufferId, Field, Type};
 use naga::BinaryOperator::{And, ShiftLeft, ShiftRight};
 use naga::{
     AddressSpace, ArraySize, AtomicFunction, Expression, Handle, ResourceBinding, Scalar, Span, Statement,
@@ -8,17 +11,19 @@ use naga::{
 };
 
 use super::code::{Code, Expr, scalar};
-use super::interface::{BUFFER_GROUP, Binding, Interface, PARAM_GROUP};
+use super::interface::{BUFFER_GROUP, Interface, PARAM_GROUP};
+use super::unit::Unit;
 
-/// A storage buffer, declared as a flat array of scalars.
+/// A buffer, declared as a flat array of scalars.
 #[derive(Clone, Copy)]
 pub(super) struct Storage {
     array: Expr,
-    /// The type of every field if they are all alike, and otherwise `I32`.
-    unit: Type,
+    pub unit: Unit,
+    /// The greatest index that naga takes as a constant.
+    last: u32,
 }
 
-/// A scalar in a storage buffer.
+/// A scalar in a buffer.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
     pub storage: Storage,
@@ -30,33 +35,43 @@ pub(super) struct Place {
     pub field: Field,
 }
 
+/// A field that is smaller than its unit.
+#[derive(Clone, Copy)]
+pub(super) struct Part {
+    unit: Unit,
+    /// A pointer to the unit.
+    pointer: Expr,
+    /// The field's lowest bit in the unit.
+    shift: Expr,
+    /// As many ones as the field has bits.
+    mask: u32,
+}
+
+/// naga makes an identifier of any text, and the prefix keeps it clear of the built-in functions.
+pub(super) fn buffer_name(id: BufferId, buffer: &ir::Buffer) -> String {
+    format!("{id}_{}", buffer.name)
+}
+
 impl Code {
-    pub fn declare_buffer(&mut self, number: usize, binding: Binding, buffer: &ir::Buffer) -> Storage {
-        let Layout { fields, .. } = &buffer.element;
-        let is_uniform = !binding.is_atomic && fields.iter().all(|field| field.ty == fields[0].ty);
-        let unit = if is_uniform { fields[0].ty.value_type() } else { Type::I32 };
-        // naga makes an identifier of any text, and the prefix keeps it clear of the built-in functions.
-        let name = format!("{}_{}", binding.buffer, buffer.name);
-        self.declare_storage(number, name, unit, binding.is_written, binding.is_atomic)
-    }
-
-    pub fn declare_tables(&mut self, number: usize) -> Storage {
-        self.declare_storage(number, "tables".to_owned(), Type::I32, false, false)
-    }
-
-    fn declare_storage(
-        &mut self,
-        number: usize,
-        name: String,
-        unit: Type,
-        is_written: bool,
-        is_atomic: bool,
-    ) -> Storage {
-        let base = self.ty(if is_atomic { TypeInner::Atomic(scalar(unit)) } else { TypeInner::Scalar(scalar(unit)) });
-        let ty = self.ty(TypeInner::Array { base, size: ArraySize::Dynamic, stride: unit.bits() / 8 });
+    /// Declares the storage buffer that has this number among the bindings.
+    pub fn declare_storage(&mut self, number: usize, name: String, unit: Unit, is_written: bool) -> Storage {
+        let ty = self.array_ty(unit, ArraySize::Dynamic);
         let access = if is_written { StorageAccess::LOAD | StorageAccess::STORE } else { StorageAccess::LOAD };
         let binding = ResourceBinding { group: BUFFER_GROUP, binding: number as u32 };
-        Storage { array: self.global(name, AddressSpace::Storage { access }, binding, ty), unit }
+        let array = self.global(name, AddressSpace::Storage { access }, Some(binding), ty);
+        Storage { array, unit, last: u32::MAX / unit.size() }
+    }
+
+    pub fn declare_shared(&mut self, name: String, unit: Unit, bytes: u32) -> Storage {
+        let len = NonZeroU32::new(bytes.div_ceil(unit.size())).unwrap_or(NonZeroU32::MIN);
+        let ty = self.array_ty(unit, ArraySize::Constant(len));
+        Storage { array: self.global(name, AddressSpace::WorkGroup, None, ty), unit, last: len.get() - 1 }
+    }
+
+    fn array_ty(&mut self, unit: Unit, size: ArraySize) -> Handle<naga::Type> {
+        let base =
+            self.ty(if unit.is_atomic { TypeInner::Atomic(unit.scalar()) } else { TypeInner::Scalar(unit.scalar()) });
+        self.ty(TypeInner::Array { base, size, stride: unit.size() })
     }
 
     /// A pointer to a struct of the zero and then each of the interface's parameters.
@@ -74,71 +89,91 @@ impl Code {
             .collect();
         let inner = TypeInner::Struct { members, span: interface.param_bytes };
         let ty = self.module.types.insert(naga::Type { name: Some("Params".to_owned()), inner }, Span::UNDEFINED);
-        self.global("params".to_owned(), AddressSpace::Uniform, ResourceBinding { group: PARAM_GROUP, binding: 0 }, ty)
+        self.global(
+            "params".to_owned(),
+            AddressSpace::Uniform,
+            Some(ResourceBinding { group: PARAM_GROUP, binding: 0 }),
+            ty,
+        )
     }
 
-    fn global(&mut self, name: String, space: AddressSpace, binding: ResourceBinding, ty: Handle<naga::Type>) -> Expr {
-        let (name, binding, memory_decorations) = (Some(name), Some(binding), naga::MemoryDecorations::empty());
+    pub fn global(
+        &mut self,
+        name: String,
+        space: AddressSpace,
+        binding: Option<ResourceBinding>,
+        ty: Handle<naga::Type>,
+    ) -> Expr {
+        let (name, memory_decorations) = (Some(name), naga::MemoryDecorations::empty());
         let variable = naga::GlobalVariable { name, space, binding, ty, init: None, memory_decorations };
         let handle = self.module.global_variables.append(variable, Span::UNDEFINED);
         self.expr(Expression::GlobalVariable(handle))
     }
 
     pub fn load_place(&mut self, place: Place) -> Expr {
-        let ty = place.field.ty.value_type();
-        if place.field.ty.size() < 4 {
-            let (pointer, shift) = self.part_of_word(place);
-            let word = self.load(pointer);
-            let shifted = self.binary(ShiftRight, word, shift);
-            return self.binary_with(And, shifted, narrow_mask(place.field.ty));
+        let (unit, ty) = (place.storage.unit, place.field.ty.value_type());
+        if place.field.ty.size() < unit.size() {
+            let part = self.part(place);
+            let whole = self.load(part.pointer);
+            let whole = self.reinterpret(whole, unit.scalar(), scalar(unit.ty));
+            let bits = self.extract(part, whole);
+            return self.reinterpret(bits, Scalar::U32, scalar(ty));
         }
-        let mut load = |number| {
+        let mut load = |number, to| {
             let pointer = self.unit_pointer(place, number);
-            self.load(pointer)
+            let loaded = self.load(pointer);
+            self.reinterpret(loaded, unit.scalar(), to)
         };
-        let first = load(0);
-        match ty {
-            _ if ty == place.storage.unit => first,
-            Type::F32 => self.bitcast(first, Scalar::F32),
-            _ => {
-                let words = [first, load(1)];
-                self.join(ty, words)
-            }
+        if place.field.ty.size() == unit.size() {
+            return load(0, scalar(ty));
         }
+        let words = [0, 1].map(|number| load(number, Scalar::U32));
+        self.join(ty, words)
     }
 
     pub fn store_place(&mut self, place: Place, value: Expr) {
-        if place.field.ty.size() < 4 {
-            return self.store_narrow(place, value);
-        }
-        let units = match place.field.ty.value_type() {
-            ty if ty == place.storage.unit => vec![value],
-            Type::F32 => vec![self.bitcast(value, Scalar::U32)],
-            ty => self.split(ty, value).to_vec(),
+        let (unit, ty) = (place.storage.unit, place.field.ty.value_type());
+        let (pieces, from) = match place.field.ty.size().cmp(&unit.size()) {
+            Ordering::Less => return self.store_part(place, value),
+            Ordering::Equal => (vec![value], scalar(ty)),
+            Ordering::Greater => (self.split(ty, value).to_vec(), Scalar::U32),
         };
-        for (number, unit) in (0..).zip(units) {
-            let pointer = self.unit_pointer(place, number);
-            self.store(pointer, unit);
+        for (number, piece) in (0..).zip(pieces) {
+            let (pointer, piece) = (self.unit_pointer(place, number), self.reinterpret(piece, from, unit.scalar()));
+            self.store(pointer, piece);
         }
     }
 
-    /// Clears the field's bits and then sets them, so that other items may write the rest of the word meanwhile.
-    fn store_narrow(&mut self, place: Place, value: Expr) {
-        let (pointer, shift) = self.part_of_word(place);
-        let mask = self.word(narrow_mask(place.field.ty));
-        let value = self.binary(And, value, mask);
-        let [mask, value] = [mask, value].map(|bits| self.binary(ShiftLeft, bits, shift));
-        let others = self.unary(UnaryOperator::BitwiseNot, mask);
-        self.push(Statement::Atomic { pointer, fun: AtomicFunction::And, value: others, result: None });
-        self.push(Statement::Atomic { pointer, fun: AtomicFunction::InclusiveOr, value, result: None });
+    /// Clears the field's bits and then sets them, so that other items may write the rest of the unit meanwhile.
+    fn store_part(&mut self, place: Place, value: Expr) {
+        let (part, bits) =
+            (self.part(place), self.reinterpret(value, scalar(place.field.ty.value_type()), Scalar::U32));
+        let steps = [(AtomicFunction::And, self.others(part)), (AtomicFunction::InclusiveOr, self.deposit(part, bits))];
+        for (fun, value) in steps {
+            let value = self.reinterpret(value, scalar(part.unit.ty), part.unit.scalar());
+            self.push(Statement::Atomic { pointer: part.pointer, fun, value, result: None });
+        }
     }
 
-    pub fn swap_place(&mut self, place: Place, value: Expr) -> Expr {
-        let (pointer, ty) = (self.unit_pointer(place, 0), self.scalar_ty(Scalar::U32));
-        let old = self.expr(Expression::AtomicResult { ty, comparison: false });
-        let fun = AtomicFunction::Exchange { compare: None };
-        self.push(Statement::Atomic { pointer, fun, value, result: Some(old) });
-        old
+    /// A part of an unsigned unit, as a `u32`.
+    pub fn extract(&mut self, part: Part, whole: Expr) -> Expr {
+        let shifted = self.binary(ShiftRight, whole, part.shift);
+        let low = self.low_word(part.unit.ty, shifted);
+        self.binary_with(And, low, part.mask)
+    }
+
+    /// An unsigned unit that has the low bits of a `u32` in a part of it, and zeros elsewhere.
+    pub fn deposit(&mut self, part: Part, bits: Expr) -> Expr {
+        let bits = self.binary_with(And, bits, part.mask);
+        let wide = if part.unit.ty == Type::I64 { self.convert(bits, Scalar::U64) } else { bits };
+        self.binary(ShiftLeft, wide, part.shift)
+    }
+
+    /// An unsigned unit with ones in all but a part of it.
+    pub fn others(&mut self, part: Part) -> Expr {
+        let mask = self.constant(part.unit.ty, part.mask.into());
+        let own = self.binary(ShiftLeft, mask, part.shift);
+        self.unary(UnaryOperator::BitwiseNot, own)
     }
 
     /// How far a place is from the start of its buffer, in steps of `size` bytes, plus `more`.
@@ -149,25 +184,33 @@ impl Code {
     }
 
     /// A pointer to one of the array entries that a place covers.
-    fn unit_pointer(&mut self, place: Place, number: u32) -> Expr {
-        let size = place.storage.unit.bits() / 8;
-        let index = self.distance(place, size, number);
-        // No item reaches an index past the greatest binding, but naga refuses some.
-        let index = self.known(index).map_or(index, |known| self.word((known as u32).min(u32::MAX / size)));
-        self.expr(Expression::Access { base: place.storage.array, index })
+    pub fn unit_pointer(&mut self, place: Place, number: u32) -> Expr {
+        let index = self.distance(place, place.storage.unit.size(), number);
+        self.entry(place.storage, index)
     }
 
-    /// A pointer to the word that holds a narrow place, and the place's lowest bit in it.
-    fn part_of_word(&mut self, place: Place) -> (Expr, Expr) {
-        if place.stride.is_multiple_of(4) {
-            return (self.unit_pointer(place, 0), self.word(place.field.offset % 4 * 8));
+    fn entry(&mut self, storage: Storage, index: Expr) -> Expr {
+        // No item reaches an index past the end, but naga refuses one.
+        let index = self.known(index).map_or(index, |known| self.word((known as u32).min(storage.last)));
+        self.expr(Expression::Access { base: storage.array, index })
+    }
+
+    /// Where a place lies in the larger unit that holds it.
+    pub fn part(&mut self, place: Place) -> Part {
+        let (unit, mask) = (place.storage.unit, u32::MAX >> (32 - 8 * place.field.ty.size()));
+        if place.stride.is_multiple_of(unit.size()) {
+            let shift = self.word(place.field.offset % unit.size() * 8);
+            return Part { unit, pointer: self.unit_pointer(place, 0), shift, mask };
         }
+        // Such an element has no field as large as a word, so its units are words.
         let byte = self.distance(place, 1, 0);
-        let (index, within) = (self.binary_with(ShiftRight, byte, 2), self.binary_with(And, byte, 3));
-        (self.expr(Expression::Access { base: place.storage.array, index }), self.binary_with(ShiftLeft, within, 3))
+        let (index, shift) = match self.known(byte) {
+            Some(known) => (self.word(known as u32 / 4), self.word(known as u32 % 4 * 8)),
+            None => {
+                let within = self.binary_with(And, byte, 3);
+                (self.binary_with(ShiftRight, byte, 2), self.binary_with(ShiftLeft, within, 3))
+            }
+        };
+        Part { unit, pointer: self.entry(place.storage, index), shift, mask }
     }
-}
-
-fn narrow_mask(ty: Stored) -> u32 {
-    (1 << (8 * ty.size())) - 1
 }

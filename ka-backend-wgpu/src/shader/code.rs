@@ -6,7 +6,7 @@ use naga::{
     TypeInner, UnaryOperator, VectorSize,
 };
 
-use super::WideTypes;
+use crate::Extensions;
 
 /// An expression of the function.
 pub(super) type Expr = Handle<Expression>;
@@ -26,12 +26,12 @@ pub(super) fn scalar(ty: Type) -> Scalar {
 pub(super) struct Code {
     pub module: Module,
     pub function: Function,
-    pub wide: WideTypes,
+    pub extensions: Extensions,
 }
 
 impl Code {
-    pub fn new(wide: WideTypes) -> Self {
-        Self { module: Module::default(), function: Function::default(), wide }
+    pub fn new(extensions: Extensions) -> Self {
+        Self { module: Module::default(), function: Function::default(), extensions }
     }
 
     pub fn ty(&mut self, inner: TypeInner) -> Handle<naga::Type> {
@@ -58,7 +58,15 @@ impl Code {
 
     /// An expression that is evaluated here.
     pub fn expr(&mut self, expression: Expression) -> Expr {
-        let is_implicit = expression.needs_pre_emit() || matches!(expression, Expression::AtomicResult { .. });
+        use Expression::{AtomicResult, SubgroupBallotResult, SubgroupOperationResult, WorkGroupUniformLoadResult};
+        let is_implicit = expression.needs_pre_emit()
+            || matches!(
+                expression,
+                AtomicResult { .. }
+                    | WorkGroupUniformLoadResult { .. }
+                    | SubgroupBallotResult
+                    | SubgroupOperationResult { .. }
+            );
         let handle = self.function.expressions.append(expression, Span::UNDEFINED);
         if !is_implicit {
             self.push(Statement::Emit(Range::new_from_bounds(handle, handle)));
@@ -78,6 +86,16 @@ impl Code {
         let variable = naga::LocalVariable { name: Some(name), ty, init: None };
         let handle = self.function.local_variables.append(variable, Span::UNDEFINED);
         self.expr(Expression::LocalVariable(handle))
+    }
+
+    pub fn scalar_local(&mut self, name: impl ToString, scalar: Scalar) -> Expr {
+        let ty = self.scalar_ty(scalar);
+        self.local(name.to_string(), ty)
+    }
+
+    /// Leaves the innermost loop if `condition` holds.
+    pub fn break_if(&mut self, condition: Expr) {
+        self.push(Statement::If { condition, accept: Block::from_vec(vec![Statement::Break]), reject: Block::new() });
     }
 
     pub fn load(&mut self, pointer: Expr) -> Expr {
@@ -165,6 +183,11 @@ impl Code {
         self.expr(Expression::Bitcast { expr, ty })
     }
 
+    /// The same bits as a scalar that may be of another kind.
+    pub fn reinterpret(&mut self, expr: Expr, from: Scalar, to: Scalar) -> Expr {
+        if from == to { expr } else { self.bitcast(expr, to) }
+    }
+
     /// The low word of an integer.
     pub fn low_word(&mut self, ty: Type, integer: Expr) -> Expr {
         match self.known(integer) {
@@ -176,7 +199,7 @@ impl Code {
 
     /// The low and high words of an `I64` or an `F64`.
     pub fn split(&mut self, ty: Type, value: Expr) -> [Expr; 2] {
-        if !self.wide.i64 {
+        if !self.extensions.i64 {
             let ty = self.word_pair_ty();
             let pair = self.expr(Expression::Bitcast { expr: value, ty });
             return [0, 1].map(|index| self.component(pair, index));
@@ -189,7 +212,7 @@ impl Code {
     /// The `I64` or `F64` with these low and high words.
     pub fn join(&mut self, ty: Type, words: [Expr; 2]) -> Expr {
         // naga's IR has this cast, but its WGSL parser lacks it, so it is the last resort.
-        if !self.wide.i64 {
+        if !self.extensions.i64 {
             let ty = self.word_pair_ty();
             let pair = self.expr(Expression::Compose { ty, components: words.to_vec() });
             return self.bitcast(pair, Scalar::F64);

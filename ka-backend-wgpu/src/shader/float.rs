@@ -44,7 +44,7 @@ pub(super) fn has_literal(ty: Type, bits: u64) -> bool {
 impl Code {
     /// The same float, as one that the compiler knows nothing about.
     pub fn hide(&mut self, ty: Type, a: Expr, zero: Expr) -> Expr {
-        if ty == Type::F64 && !self.wide.i64 {
+        if ty == Type::F64 && !self.extensions.i64 {
             let [low, high] = self.split(ty, a);
             let low = self.binary(ExclusiveOr, low, zero);
             return self.join(ty, [low, high]);
@@ -74,7 +74,7 @@ impl Code {
         let infinity = ty.float_bits(f64::INFINITY);
         let (integer, bits, infinity) = match ty {
             Type::F32 => (Type::I32, self.bitcast(a, Scalar::U32), infinity),
-            _ if self.wide.i64 => (Type::I64, self.bitcast(a, Scalar::U64), infinity),
+            _ if self.extensions.i64 => (Type::I64, self.bitcast(a, Scalar::U64), infinity),
             _ => {
                 // All that matters of the low word is whether it is zero.
                 let ([low, high], one) = (self.split(ty, a), self.word(1));

@@ -79,7 +79,7 @@ impl Code {
     }
 
     fn multiply_high(&mut self, a: Expr, b: Expr) -> Expr {
-        if self.wide.i64 {
+        if self.extensions.i64 {
             let [a, b] = [a, b].map(|factor| self.convert(factor, Scalar::U64));
             let product = self.binary(Multiply, a, b);
             let high = self.binary_with(ShiftRight, product, 32);

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use ka_runtime::ir::{self, AtomicOp, BufferId, Op, StmtKind, Type};
+use ka_runtime::ir::{self, BufferId, Op, Type};
 use ka_runtime::passes::split_param;
+
+use super::unit::Usage;
 
 /// The bind group of the storage buffers: those of [`Interface::buffers`] in order, and then the tables.
 pub(crate) const BUFFER_GROUP: u32 = 0;
@@ -15,7 +17,7 @@ pub(super) const ZERO_BYTES: u32 = 8;
 
 /// What a launch must pass to a shader.
 pub(crate) struct Interface {
-    /// The buffers that the kernel uses, by rising id.
+    /// The buffers that the kernel uses, but for the shared ones, by rising id.
     pub buffers: Vec<Binding>,
     /// The parameter words that the kernel reads, by rising offset.
     pub params: Vec<Param>,
@@ -32,8 +34,6 @@ pub(crate) struct Interface {
 pub(crate) struct Binding {
     pub buffer: BufferId,
     pub is_written: bool,
-    /// Whether it has a swap or a store of less than a word.
-    pub(super) is_atomic: bool,
 }
 
 /// A parameter word, read as one type.
@@ -45,26 +45,15 @@ pub(crate) struct Param {
 }
 
 impl Interface {
-    pub(super) fn of(kernel: &ir::Kernel) -> Self {
-        let mut buffers = BTreeMap::new();
-        let mut note = |buffer, is_written, is_atomic| {
-            let binding = buffers.entry(buffer).or_insert(Binding { buffer, is_written, is_atomic });
-            binding.is_written |= is_written;
-            binding.is_atomic |= is_atomic;
-        };
+    pub(super) fn of(kernel: &ir::Kernel, usages: &BTreeMap<BufferId, Usage>) -> Self {
+        let globals = usages.iter().filter(|(id, _)| kernel.buffers[id.index()].shared.is_none());
+        let buffers = globals.map(|(&buffer, usage)| Binding { buffer, is_written: usage.is_written }).collect();
         let (mut tables, mut table_offsets) = (Vec::new(), BTreeMap::new());
-        ir::walk(&kernel.body, &mut |stmt| match stmt.kind {
-            StmtKind::Store(address, _) => note(address.buffer, true, kernel.field(address).ty.size() < 4),
-            StmtKind::Let(value) => match kernel.op(value) {
-                Op::Load(address) => note(address.buffer, false, false),
-                Op::Atomic(AtomicOp::Swap, address, _) => note(address.buffer, true, true),
-                Op::Lookup(table, _) => {
-                    table_offsets.entry(table).or_insert_with(|| append(&kernel.tables[table.index()], &mut tables));
-                }
-                _ => {}
-            },
-            _ => {}
-        });
+        for value in kernel.live_values() {
+            if let Op::Lookup(table, _) = kernel.op(value) {
+                table_offsets.entry(table).or_insert_with(|| append(&kernel.tables[table.index()], &mut tables));
+            }
+        }
 
         // The wide ones go first, so that none needs padding.
         let mut used = kernel.used_params();
@@ -77,7 +66,6 @@ impl Interface {
             Param { word, ty, offset }
         };
         let params = used.into_iter().map(place).collect();
-        let buffers = buffers.into_values().collect();
         Self { buffers, params, param_bytes: end.next_multiple_of(16), tables, table_offsets }
     }
 

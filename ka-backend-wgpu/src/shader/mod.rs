@@ -3,17 +3,28 @@
 //! Integers are unsigned in the shader, so that they wrap, and are cast round the operations that have a sign.
 
 mod access;
+mod atomic;
 mod code;
 mod float;
+mod group;
 mod integer;
 mod interface;
+mod operators;
 mod translate;
+mod unit;
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use ka_runtime::ir::{self, Stmt, Type};
-use ka_runtime::passes::{single_exits, split_i64};
+use ka_runtime::passes::{AtomicInstruction, expand_atomics, single_exits, split_i64};
 use ka_runtime::{Error, ErrorKind, Result, bail};
-use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 
+use self::unit::Usage;
+use crate::Extensions;
+
+pub(crate) use group::RESERVED_SHARED_BYTES;
 pub(crate) use interface::{BUFFER_GROUP, Interface, PARAM_GROUP};
 
 /// The deepest nesting of control flow that SPIR-V allows.
@@ -22,28 +33,12 @@ const MAX_DEPTH: usize = 1023;
 /// The most bytes of local arrays in an item. Drivers crash, rather than fail, on far more.
 const MAX_SLOT_BYTES: u64 = 64 << 10;
 
-/// Which of the optional 64-bit types shaders may use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct WideTypes {
-    /// Double-precision floats.
-    pub f64: bool,
-    /// 64-bit integers. Without them, kernels compute theirs as pairs of 32-bit ones.
-    pub i64: bool,
-}
-
-impl WideTypes {
-    /// Both types.
-    pub const ALL: Self = Self { f64: true, i64: true };
-    /// Neither type, as in WebGPU.
-    pub const NONE: Self = Self { f64: false, i64: false };
-}
-
-/// The WGSL of a kernel on an adapter that has both 64-bit types. It needs no adapter.
+/// The WGSL of a kernel on an adapter that has all the [`Extensions`]. It needs no adapter.
 ///
 /// The kernel is one that [`Backend::compile`](ka_runtime::backend::Backend::compile) would get: verified, mapped,
 /// with a group shape and without checks.
 pub fn wgsl(kernel: &ir::Kernel) -> Result<String> {
-    Shader::new(kernel, WideTypes::ALL)?.wgsl()
+    Shader::new(kernel, Extensions::ALL)?.wgsl()
 }
 
 /// A valid module, and what a launch must bind for it.
@@ -55,19 +50,25 @@ pub(crate) struct Shader {
 }
 
 impl Shader {
-    pub fn new(kernel: &ir::Kernel, wide: WideTypes) -> Result<Self> {
+    pub fn new(kernel: &ir::Kernel, extensions: Extensions) -> Result<Self> {
         let name = &kernel.name;
         let Some(group) = kernel.group else { bail!(InvalidArgument, "wgpu needs a group shape to compile {name}") };
         let depth = depth(&kernel.body);
-        check_limits(kernel, wide, depth)?;
+        check_limits(kernel, extensions, depth)?;
         with_stack_for(depth, || {
-            let kernel = single_exits(if wide.i64 { kernel.clone() } else { split_i64(kernel)? });
-            let interface = Interface::of(&kernel);
-            let module = translate::module(&kernel, &interface, group, wide)?;
-            let mut capabilities = Capabilities::empty();
-            capabilities.set(Capabilities::FLOAT64, wide.f64);
-            capabilities.set(Capabilities::SHADER_INT64, wide.i64);
-            match Validator::new(ValidationFlags::all(), capabilities).validate(&module) {
+            let kernel = if extensions.i64 { Cow::Borrowed(kernel) } else { Cow::Owned(split_i64(kernel)?) };
+            let usages = Usage::of(&kernel);
+            let units: BTreeMap<_, _> =
+                usages.iter().map(|(&id, usage)| (id, usage.unit(&kernel.buffers[id.index()], extensions))).collect();
+            let instruction = |op, address: ir::Address| match units[&address.buffer].has(op, kernel.field(address).ty)
+            {
+                true => AtomicInstruction::Exact,
+                false => AtomicInstruction::Missing,
+            };
+            let kernel = single_exits(expand_atomics(&kernel, instruction).into_owned());
+            let interface = Interface::of(&kernel, &usages);
+            let module = translate::module(&kernel, &interface, &units, group, extensions)?;
+            match Validator::new(ValidationFlags::all(), extensions.capabilities()).validate(&module) {
                 Ok(info) => Ok(Self { module, interface, info, depth }),
                 Err(error) => {
                     bail!(Compile, "ka made an invalid shader for {name}, which is a bug: {}", causes(&error))
@@ -89,10 +90,18 @@ impl Shader {
     }
 }
 
-fn check_limits(kernel: &ir::Kernel, wide: WideTypes, depth: usize) -> Result<()> {
+fn check_limits(kernel: &ir::Kernel, extensions: Extensions, depth: usize) -> Result<()> {
     let name = &kernel.name;
-    if !wide.f64 && kernel.live_values().into_iter().any(|value| kernel.ty(value) == Type::F64) {
+    if !extensions.f64 && kernel.live_values().into_iter().any(|value| kernel.ty(value) == Type::F64) {
         bail!(Unsupported, "{name} uses f64, which this wgpu adapter lacks (SHADER_F64); use f32 or another device");
+    }
+    let is_wide_atomic = |value| kernel.op(value).has_effect() && kernel.ty(value).bits() == 64;
+    if !extensions.i64_atomics && kernel.live_values().into_iter().any(is_wide_atomic) {
+        bail!(
+            Unsupported,
+            "{name} uses 64-bit atomics, which this wgpu adapter lacks (SHADER_INT64_ATOMIC_ALL_OPS); \
+             use 32-bit ones or another device"
+        );
     }
     if depth > MAX_DEPTH {
         bail!(Unsupported, "{name} nests branches and loops {depth} deep, and wgpu's limit is {MAX_DEPTH}");

@@ -1,35 +1,40 @@
 //! Walks a kernel's statements and values.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use ka_runtime::ir::{
-    self, Address, AtomicOp, BinaryOp, CompareOp, Conversion, Counter, Field, Label, Op, SlotId, Stmt, StmtKind,
-    Stored, TableId, Type, UnaryOp, Value,
+    self, Address, BinaryOp, CompareOp, Counter, Field, Label, Op, SlotId, Stmt, StmtKind, Stored, TableId, Type, Value,
 };
 use ka_runtime::{Result, bail};
-use naga::{BinaryOperator, Expression, MathFunction, Scalar, Statement, TypeInner, UnaryOperator};
+use naga::{BinaryOperator, Expression, MathFunction, Statement, TypeInner};
 use rustc_hash::FxHashMap;
 
-use super::access::{Place, Storage};
+use super::access::{Place, Storage, buffer_name};
 use super::code::{Code, Expr, scalar};
 use super::float::{has_literal, values_to_hide};
-use super::{Interface, WideTypes};
+use super::group::Group;
+use super::interface::{Binding, Interface};
+use super::operators::{convert, unary};
+use super::unit::Unit;
+use crate::Extensions;
 
 /// The module for a kernel that has been through [`single_exits`](ka_runtime::passes::single_exits).
 pub(super) fn module(
     kernel: &ir::Kernel,
     interface: &Interface,
-    group: [u32; 3],
-    wide: WideTypes,
+    units: &BTreeMap<ir::BufferId, Unit>,
+    shape: [u32; 3],
+    extensions: Extensions,
 ) -> Result<naga::Module> {
-    let mut translator = Translator::new(kernel, interface, wide);
+    let mut translator = Translator::new(kernel, interface, units, shape, extensions);
     translator.statements(&kernel.body, None)?;
     let Code { mut module, function, .. } = translator.code;
     module.entry_points.push(naga::EntryPoint {
         name: "main".to_owned(),
         stage: naga::ShaderStage::Compute,
         early_depth_test: None,
-        workgroup_size: group,
+        workgroup_size: translator.group.map_or(shape, |group| group.shape),
         workgroup_size_overrides: None,
         function,
         mesh_info: None,
@@ -44,7 +49,12 @@ struct Translator<'a> {
     interface: &'a Interface,
     code: Code,
     hidden: Vec<bool>,
-    id: Expr,
+    /// The item's coordinates in the grid, unless the kernel is cooperative.
+    id: Option<Expr>,
+    /// Present if it is.
+    group: Option<Group>,
+    /// Whether an item may by now have accessed a storage buffer that the kernel writes.
+    has_used_storage: bool,
     params: Expr,
     /// The member of `params` for each word and type.
     members: FxHashMap<(u32, Type), u32>,
@@ -58,18 +68,30 @@ struct Translator<'a> {
 }
 
 impl<'a> Translator<'a> {
-    fn new(kernel: &'a ir::Kernel, interface: &'a Interface, wide: WideTypes) -> Self {
-        let mut code = Code::new(wide);
-        let ty = code.ty(TypeInner::Vector { size: naga::VectorSize::Tri, scalar: Scalar::U32 });
-        let binding = Some(naga::Binding::BuiltIn(naga::BuiltIn::GlobalInvocationId));
-        code.function.arguments.push(naga::FunctionArgument { name: Some("id".to_owned()), ty, binding });
-        let id = code.expr(Expression::FunctionArgument(0));
+    fn new(
+        kernel: &'a ir::Kernel,
+        interface: &'a Interface,
+        units: &BTreeMap<ir::BufferId, Unit>,
+        shape: [u32; 3],
+        extensions: Extensions,
+    ) -> Self {
+        let mut code = Code::new(extensions);
+        let id = (!kernel.cooperative).then(|| code.built_in("id", naga::BuiltIn::GlobalInvocationId));
+        let group = kernel.cooperative.then(|| code.enter_group(kernel, shape));
 
-        let declare = |(number, &binding): (usize, &super::interface::Binding)| {
-            (binding.buffer, code.declare_buffer(number, binding, &kernel.buffers[binding.buffer.index()]))
-        };
-        let buffers = interface.buffers.iter().enumerate().map(declare).collect();
-        let tables = (!interface.tables.is_empty()).then(|| code.declare_tables(interface.buffers.len()));
+        let mut buffers = FxHashMap::default();
+        for (number, &Binding { buffer: id, is_written }) in interface.buffers.iter().enumerate() {
+            let name = buffer_name(id, &kernel.buffers[id.index()]);
+            buffers.insert(id, code.declare_storage(number, name, units[&id], is_written));
+        }
+        for (&id, &unit) in units {
+            if let buffer @ ir::Buffer { shared: Some(len), element, .. } = &kernel.buffers[id.index()] {
+                buffers
+                    .insert(id, code.declare_shared(buffer_name(id, buffer), unit, len.saturating_mul(element.size)));
+            }
+        }
+        let tables = (!interface.tables.is_empty())
+            .then(|| code.declare_storage(interface.buffers.len(), "tables".to_owned(), Unit::plain(Type::I32), false));
         let params = code.declare_params(interface);
         let members = interface.params.iter().map(|param| (param.word, param.ty)).zip(1..).collect();
         let zero = code.component(params, 0);
@@ -78,11 +100,43 @@ impl<'a> Translator<'a> {
 
         let (hidden, values) = (values_to_hide(kernel), vec![None; kernel.values.len()]);
         let (vars, slots) = Default::default();
-        Self { kernel, interface, code, hidden, id, params, members, zero, buffers, tables, values, vars, slots }
+        Self {
+            kernel,
+            interface,
+            code,
+            hidden,
+            id,
+            group,
+            has_used_storage: false,
+            params,
+            members,
+            zero,
+            buffers,
+            tables,
+            values,
+            vars,
+            slots,
+        }
     }
 
     fn get(&self, value: Value) -> Expr {
         self.values[value.index()].expect("a verified kernel defines a value before it uses it")
+    }
+
+    fn group(&self) -> Group {
+        self.group.expect("only a cooperative kernel uses its group")
+    }
+
+    /// Whether a statement itself makes an access to storage that a barrier would have to order.
+    fn uses_storage(&self, stmt: &Stmt) -> bool {
+        let address = match stmt.kind {
+            StmtKind::Let(value) => self.kernel.op(value).address(),
+            StmtKind::Store(address, _) => Some(address),
+            _ => None,
+        };
+        let bindings = &self.interface.buffers;
+        let place = address.and_then(|address| bindings.binary_search_by_key(&address.buffer, |it| it.buffer).ok());
+        place.is_some_and(|place| bindings[place].is_written)
     }
 
     fn define(&mut self, value: Value, expr: Expr) {
@@ -98,14 +152,21 @@ impl<'a> Translator<'a> {
 
     fn statements(&mut self, block: &[Stmt], innermost_loop: Option<Label>) -> Result<()> {
         for stmt in block {
+            if innermost_loop.is_none() {
+                // All of a loop comes before the barriers of its next pass.
+                let mut uses_storage = self.uses_storage(stmt);
+                if let StmtKind::Loop { body, .. } = &stmt.kind {
+                    ir::walk(body, &mut |inner| uses_storage |= self.uses_storage(inner));
+                }
+                self.has_used_storage |= uses_storage;
+            }
             match stmt.kind {
                 StmtKind::Let(value) => {
                     let expr = self.value(value)?;
                     self.define(value, expr);
                 }
                 StmtKind::Declare(var, value) => {
-                    let ty = self.code.scalar_ty(scalar(self.kernel.ty(value)));
-                    let pointer = self.code.local(var.to_string(), ty);
+                    let pointer = self.code.scalar_local(var, scalar(self.kernel.ty(value)));
                     self.vars.insert(var, pointer);
                     self.code.store(pointer, self.get(value));
                 }
@@ -128,7 +189,8 @@ impl<'a> Translator<'a> {
                 StmtKind::Exit(Label::KERNEL) => self.code.push(Statement::Return { value: None }),
                 StmtKind::Exit(label) if Some(label) == innermost_loop => self.code.push(Statement::Break),
                 StmtKind::Exit(_) => self.code.push(Statement::Continue),
-                StmtKind::Barrier(_) | StmtKind::Share { .. } => bail!(Unsupported, "wgpu has no groups yet"),
+                StmtKind::Barrier(_) => self.code.barrier(self.has_used_storage),
+                StmtKind::Share { .. } => bail!(Compile, "{} has shared memory of no length", self.kernel.name),
                 StmtKind::Check { .. } => bail!(Compile, "{} has a check that wgpu cannot report", self.kernel.name),
             }
         }
@@ -142,8 +204,7 @@ impl<'a> Translator<'a> {
             return Ok(());
         };
         let ty = self.kernel.ty(counter.value);
-        let local_ty = self.code.scalar_ty(scalar(ty));
-        let pointer = self.code.local("counter".to_owned(), local_ty);
+        let pointer = self.code.scalar_local("counter", scalar(ty));
         self.code.store(pointer, self.get(counter.start));
 
         let outer = self.code.open();
@@ -151,8 +212,7 @@ impl<'a> Translator<'a> {
         self.define(counter.value, current);
         let at_most = if counter.signed { CompareOp::Le } else { CompareOp::LeUnsigned };
         let condition = self.code.compare_integers(at_most, ty, [self.get(counter.end), current]);
-        let (accept, reject) = (naga::Block::from_vec(vec![Statement::Break]), naga::Block::new());
-        self.code.push(Statement::If { condition, accept, reject });
+        self.code.break_if(condition);
         self.statements(body, Some(label))?;
         let body = self.code.open();
 
@@ -175,14 +235,12 @@ impl<'a> Translator<'a> {
                 let member = self.code.component(self.params, self.members[&(word, ty)]);
                 self.code.load(member)
             }
-            Op::Id(axis) => self.code.component(self.id, axis.into()),
-            Op::Local(_)
-            | Op::Group(_)
-            | Op::CompareSwap(..)
-            | Op::Any(_)
-            | Op::Ballot(_)
-            | Op::Shuffle(..)
-            | Op::Atomic(AtomicOp::Binary(_), ..) => bail!(Unsupported, "wgpu has no groups yet"),
+            Op::Id(axis) => self.code.component(self.id.expect("the kernel is not cooperative"), axis.into()),
+            Op::Local(axis) => self.group().local[usize::from(axis)],
+            Op::Group(axis) => self.code.component(self.group().id, axis.into()),
+            Op::Any(condition) => self.code.any(self.group(), self.get(condition)),
+            Op::Ballot(condition) => self.code.ballot(self.get(condition)),
+            Op::Shuffle(a, lane) => self.code.shuffle(self.get(a), self.get(lane)),
             Op::Item(_) | Op::Counter => bail!(Compile, "the indices of {} are not mapped", kernel.name),
             Op::Unary(op, a) => unary(op, ty, self.get(a), &mut self.code),
             Op::Binary(op, a, b) if ty.is_float() => self.float_binary(op, ty, a, b),
@@ -204,9 +262,13 @@ impl<'a> Translator<'a> {
                 let place = self.place(address);
                 self.code.load_place(place)
             }
-            Op::Atomic(AtomicOp::Swap, address, new) => {
+            Op::Atomic(op, address, a) => {
                 let place = self.place(address);
-                self.code.swap_place(place, self.get(new))
+                self.code.atomic(op, place, self.get(a))
+            }
+            Op::CompareSwap(address, expected, new) => {
+                let place = self.place(address);
+                self.code.compare_swap(place, self.get(expected), self.get(new))
             }
         };
         Ok(if self.hidden[value.index()] { self.code.hide(ty, expr, self.zero) } else { expr })
@@ -261,41 +323,5 @@ impl<'a> Translator<'a> {
             Some(known) => code.component(base, (known as u32).min(len - 1)),
             None => code.expr(Expression::Access { base, index }),
         }
-    }
-}
-
-fn unary(op: UnaryOp, ty: Type, a: Expr, code: &mut Code) -> Expr {
-    match op {
-        UnaryOp::Not if ty == Type::Bool => code.unary(UnaryOperator::LogicalNot, a),
-        UnaryOp::Not => code.unary(UnaryOperator::BitwiseNot, a),
-        UnaryOp::CountOnes => code.bit_function(MathFunction::CountOneBits, ty, a),
-        UnaryOp::LeadingZeros => code.bit_function(MathFunction::CountLeadingZeros, ty, a),
-        UnaryOp::ReverseBits => code.bit_function(MathFunction::ReverseBits, ty, a),
-        UnaryOp::Neg => code.unary(UnaryOperator::Negate, a),
-        UnaryOp::Abs => code.math(MathFunction::Abs, &[a]),
-        UnaryOp::Sqrt => code.math(MathFunction::Sqrt, &[a]),
-        UnaryOp::Floor => code.math(MathFunction::Floor, &[a]),
-        UnaryOp::Ceil => code.math(MathFunction::Ceil, &[a]),
-        UnaryOp::Trunc => code.math(MathFunction::Trunc, &[a]),
-        UnaryOp::RoundEven => code.math(MathFunction::Round, &[a]),
-    }
-}
-
-fn convert(conversion: Conversion, from: Type, to: Type, a: Expr, code: &mut Code) -> Expr {
-    match conversion {
-        Conversion::SignExtend => {
-            let signed = code.signed(from, a);
-            let extended = code.convert(signed, Scalar::I64);
-            code.bitcast(extended, Scalar::U64)
-        }
-        Conversion::SignedToFloat => {
-            let signed = code.signed(from, a);
-            code.convert(signed, scalar(to))
-        }
-        Conversion::Truncate => code.low_word(from, a),
-        Conversion::ZeroExtend | Conversion::UnsignedToFloat | Conversion::FloatToFloat => code.convert(a, scalar(to)),
-        Conversion::FloatToSigned => code.float_to_integer(from, to, true, a),
-        Conversion::FloatToUnsigned => code.float_to_integer(from, to, false, a),
-        Conversion::Bitcast => code.bitcast(a, scalar(to)),
     }
 }

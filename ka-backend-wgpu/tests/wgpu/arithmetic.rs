@@ -1,13 +1,13 @@
 //! Results that must be exact, although WGSL or the shared tests would allow them not to be.
 
-use ka_backend_wgpu::{WgpuBackend, WideTypes};
+use ka_backend_wgpu::{Extensions, WgpuBackend};
 use ka_runtime::backend::Backend;
 use ka_runtime::ir::BinaryOp::{Add, Div, DivUnsigned, Mul, Rem, RemUnsigned, Sub};
 use ka_runtime::ir::{Builder, CompareOp, Conversion, Stored, Type, Value};
 
 use crate::{Array, at, kernel, launch, open, store};
 
-const ONLY_F64: WideTypes = WideTypes { f64: true, i64: false };
+const ONLY_F64: Extensions = Extensions { f64: true, ..Extensions::NONE };
 
 fn floats(backend: &WgpuBackend) -> Vec<Stored> {
     [Stored::F32].into_iter().chain(backend.description().limits.f64.then_some(Stored::F64)).collect()
@@ -43,7 +43,7 @@ fn integers(seed: u64) -> Vec<u64> {
 
 #[test]
 fn sums_are_not_reassociated_or_fused() {
-    for backend in [WideTypes::ALL, ONLY_F64].into_iter().filter_map(open) {
+    for backend in [Extensions::ALL, ONLY_F64].into_iter().filter_map(open) {
         for stored in floats(&backend) {
             let ty = stored.value_type();
             let [tenth, huge, minus_huge] = [0.1, 1e30, -1e30].map(|value| ty.float_bits(value));
@@ -68,7 +68,7 @@ fn sums_are_not_reassociated_or_fused() {
 
 #[test]
 fn zero_times_infinity_is_nan() {
-    for backend in [WideTypes::ALL, ONLY_F64].into_iter().filter_map(open) {
+    for backend in [Extensions::ALL, ONLY_F64].into_iter().filter_map(open) {
         for stored in floats(&backend) {
             let ty = stored.value_type();
             let inputs = [1.0, f64::INFINITY, f64::NAN].map(|value| ty.float_bits(value));
@@ -86,7 +86,7 @@ fn zero_times_infinity_is_nan() {
 
 #[test]
 fn split_integers_divide_exactly() {
-    let Some(backend) = open(WideTypes::NONE) else { return };
+    let Some(backend) = open(Extensions::NONE) else { return };
     let is_defined = |&(x, y): &(u64, u64)| (x as i64).checked_div(y as i64).is_some();
     let (x, y): (Vec<u64>, Vec<u64>) = integers(1).into_iter().zip(integers(2)).filter(is_defined).unzip();
     for op in [Div, DivUnsigned, Rem, RemUnsigned] {

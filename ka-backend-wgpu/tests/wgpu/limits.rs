@@ -1,6 +1,6 @@
 //! What is past a limit is an error that names it, and what is within one works.
 
-use ka_backend_wgpu::{WgpuBackend, WideTypes};
+use ka_backend_wgpu::{Extensions, WgpuBackend};
 use ka_runtime::backend::Backend;
 use ka_runtime::ir::{BinaryOp, Builder, CompareOp, Conversion, Kernel, Op, Slot, StmtKind, Stored, Type, Value};
 use ka_runtime::{ErrorKind, Result};
@@ -28,7 +28,7 @@ fn ordinal_past_the_last_is_no_device() {
 
 #[test]
 fn missing_f64_is_named() {
-    let Some(backend) = open(WideTypes::NONE) else { return };
+    let Some(backend) = open(Extensions::NONE) else { return };
     let kernel = kernel(&[Stored::F64], |b, id| {
         let value = b.convert(Conversion::SignedToFloat, Type::F64, id);
         store(b, 0, id, value);
@@ -39,13 +39,13 @@ fn missing_f64_is_named() {
 
 #[test]
 fn huge_array_names_the_limit() {
-    let Some(backend) = open(WideTypes::ALL) else { return };
+    let Some(backend) = open(Extensions::ALL) else { return };
     assert_fails(backend.allocate(usize::MAX), ErrorKind::Unsupported, "max_storage_buffer_binding_size");
 }
 
 #[test]
 fn only_used_buffers_count_against_the_limit() {
-    let Some(backend) = open(WideTypes::ALL) else { return };
+    let Some(backend) = open(Extensions::ALL) else { return };
     // Some drivers allow this many, so only the error's form can be checked.
     let fill = |used| kernel(&[Stored::I32; 300], |b, id| (0..used).for_each(|buffer| store(b, buffer, id, id)));
     assert_eq!(run(&backend, &fill(1), &[], 3), [0, 1, 2]);
@@ -56,7 +56,7 @@ fn only_used_buffers_count_against_the_limit() {
 
 #[test]
 fn aliased_write_is_refused_and_harms_nothing() {
-    let Some(backend) = open(WideTypes::ALL) else { return };
+    let Some(backend) = open(Extensions::ALL) else { return };
     let copy = kernel(&[Stored::I32; 2], |b, id| {
         let value = b.load(at(0, id));
         store(b, 1, id, value);
@@ -70,7 +70,7 @@ fn aliased_write_is_refused_and_harms_nothing() {
 
 #[test]
 fn parameters_may_pass_four_kibibytes() {
-    let Some(backend) = open(WideTypes::ALL) else { return };
+    let Some(backend) = open(Extensions::ALL) else { return };
     let sum_of = |count: u32| {
         kernel(&[Stored::I32], |b, id| {
             let sum = (0..count).fold(id, |sum, word| {
@@ -87,7 +87,7 @@ fn parameters_may_pass_four_kibibytes() {
 
 #[test]
 fn local_arrays_have_a_limit() {
-    let Some(backend) = open(WideTypes::ALL) else { return };
+    let Some(backend) = open(Extensions::ALL) else { return };
     let with_slot = |len: u32| {
         kernel(&[Stored::I32], |b, id| {
             let (slot, label) = (b.slot(Slot { ty: Type::I32, len }), b.label());
@@ -116,7 +116,21 @@ fn long_chain_of_else_ifs_runs() {
         });
         b.branch(is_this_arm, then, otherwise);
     }
-    let Some(backend) = open(WideTypes::NONE) else { return };
+    let Some(backend) = open(Extensions::NONE) else { return };
     let kernel = kernel(&[Stored::I32], |b, id| chain(b, id, 0..200));
     assert!(run(&backend, &kernel, &[], 200).into_iter().eq((0..200).map(|x| x * x)));
+}
+
+#[test]
+fn missing_wide_atomics_are_named() {
+    let Some(backend) = open(Extensions { i64_atomics: false, ..Extensions::ALL }) else { return };
+    let counting = kernel(&[Stored::I64], |b, id| {
+        let one = b.integer(Type::I64, 1);
+        b.value(Type::I64, Op::Atomic(ka_runtime::ir::AtomicOp::Swap, crate::at(0, id), one));
+    });
+    let error = backend.compile(&counting).map(drop).unwrap_err();
+    assert!(
+        error.kind() == ErrorKind::Unsupported && error.to_string().contains("SHADER_INT64_ATOMIC_ALL_OPS"),
+        "{error}"
+    );
 }

@@ -4,24 +4,17 @@
 
 mod arithmetic;
 mod limits;
+#[path = "../../../tests/support/missing.rs"]
+mod missing;
 mod queue;
 mod text;
 
-use std::io::Write;
-
-use ka_backend_wgpu::{WgpuBackend, WideTypes};
-use ka_runtime::ErrorKind;
+use ka_backend_wgpu::{Extensions, WgpuBackend};
 use ka_runtime::backend::{Backend, Grid, Memory, Program};
 use ka_runtime::ir::{Address, Buffer, BufferId, Builder, Kernel, Layout, Op, StmtKind, Stored, Type, Value};
 
-fn open(types: WideTypes) -> Option<WgpuBackend> {
-    let required = std::env::var("KA_REQUIRE_DEVICES").unwrap_or_default().split(',').any(|name| name.trim() == "wgpu");
-    let skip = |error: &ka_runtime::Error| {
-        assert!(!required && error.kind() == ErrorKind::NoDevice, "{error}");
-        // The test harness would hide what `eprintln!` prints.
-        std::io::stderr().write_all(format!("skipping wgpu: {error}\n").as_bytes()).unwrap();
-    };
-    WgpuBackend::with_types(0, types).inspect_err(skip).ok()
+fn open(extensions: Extensions) -> Option<WgpuBackend> {
+    missing::unless_missing("wgpu", WgpuBackend::with_extensions(0, extensions))
 }
 
 /// A kernel in groups of one item, over writable buffers of these scalars. `build` gets the item's index.

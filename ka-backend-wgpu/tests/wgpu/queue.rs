@@ -1,6 +1,6 @@
 //! Batches must not show in the order of effects.
 
-use ka_backend_wgpu::WideTypes;
+use ka_backend_wgpu::Extensions;
 use ka_runtime::backend::Backend;
 use ka_runtime::ir::{BinaryOp, Kernel, Op, Stored, Type};
 
@@ -23,7 +23,7 @@ fn mixed(steps: u32, input: impl Fn(u32) -> u32) -> u64 {
 #[test]
 fn launches_and_writes_keep_their_order_across_batches() {
     const STEPS: u32 = 6000;
-    let Some(backend) = open(WideTypes::ALL) else { return };
+    let Some(backend) = open(Extensions::ALL) else { return };
     let (program, [hash, input]) =
         (backend.compile(&mix()).unwrap(), [0; 2].map(|x| Array::new(&backend, Stored::I32, &[x])));
     for step in 0..STEPS {
@@ -38,7 +38,7 @@ fn launches_and_writes_keep_their_order_across_batches() {
 #[test]
 fn more_bind_groups_than_are_kept() {
     const STEPS: u32 = 1500;
-    let Some(backend) = open(WideTypes::ALL) else { return };
+    let Some(backend) = open(Extensions::ALL) else { return };
     let (program, hash) = (backend.compile(&mix()).unwrap(), Array::new(&backend, Stored::I32, &[0]));
     let inputs: Vec<_> = (0..STEPS).map(|step| Array::new(&backend, Stored::I32, &[(step * step).into()])).collect();
     for (step, input) in (0..).zip(&inputs) {
@@ -53,7 +53,7 @@ fn backends_on_several_threads_are_independent() {
     std::thread::scope(|scope| {
         for seed in 0..3_u32 {
             scope.spawn(move || {
-                let Some(backend) = open(WideTypes::ALL) else { return };
+                let Some(backend) = open(Extensions::ALL) else { return };
                 let [hash, input] = [0, seed].map(|x| Array::new(&backend, Stored::I32, &[x.into()]));
                 let program = backend.compile(&mix()).unwrap();
                 (0..300).for_each(|step| launch(&*program, &[step], &[&hash, &input]).unwrap());
@@ -65,7 +65,7 @@ fn backends_on_several_threads_are_independent() {
 
 #[test]
 fn unaligned_copy_of_several_pieces() {
-    let Some(backend) = open(WideTypes::ALL) else { return };
+    let Some(backend) = open(Extensions::ALL) else { return };
     let bytes = (0..251).collect::<Vec<u8>>().repeat(150_001);
     let (memory, mut copy) = (backend.allocate(bytes.len() + 4).unwrap(), vec![1; bytes.len() + 2]);
     // SAFETY: both ranges lie in the memory, which only this thread uses.

@@ -1,16 +1,19 @@
 //! The WGSL that users are shown is valid WGSL.
 
 use ka_backend_wgpu::wgsl;
-use ka_runtime::ir::{BinaryOp, CompareOp, Kernel, Label, Op, Slot, StmtKind, Stored, Table, Type};
+use ka_runtime::ir::{
+    Address, AtomicOp, Barrier, BinaryOp, Buffer, Builder, CompareOp, Kernel, Label, Layout, Op, Slot, StmtKind,
+    Stored, Table, Type, Value,
+};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-use crate::{kernel, store};
+use crate::{at, kernel, store};
 
 /// A kernel's text, once naga has parsed and validated it.
 fn valid_text(kernel: &Kernel) -> String {
     let text = wgsl(kernel).unwrap();
     let module = naga::front::wgsl::parse_str(&text).unwrap_or_else(|error| panic!("{}", error.emit_to_string(&text)));
-    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::FLOAT64 | Capabilities::SHADER_INT64);
+    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
     validator.validate(&module).unwrap_or_else(|error| panic!("{}", error.emit_to_string(&text)));
     text
 }
@@ -75,4 +78,70 @@ fn only_exits_through_a_loop_need_a_flag() {
     assert_eq!(loops_and_flags(leaving(|[_, inner, _]| inner)), (2, 0));
     assert_eq!(loops_and_flags(leaving(|_| Label::KERNEL)), (2, 0));
     assert_eq!(loops_and_flags(leaving(|[.., outer]| outer)), (2, 1));
+}
+
+/// A kernel in groups of 8 by 4 with a shared buffer 0 and a storage buffer 1. `build` gets the item's column.
+fn cooperative(scalars: &[Stored], build: impl FnOnce(&mut Builder, Value)) -> String {
+    let global = Buffer::global("array", true, Layout::of(scalars.iter().copied()));
+    let buffers = vec![Buffer { shared: Some(8), ..global.clone() }, global];
+    let mut b = Builder::new(&Kernel { group: Some([8, 4, 1]), cooperative: true, buffers, ..Kernel::default() });
+    let column = b.value(Type::I32, Op::Local(0));
+    build(&mut b, column);
+    valid_text(&b.finish())
+}
+
+#[test]
+fn collectives_and_atomics_are_valid() {
+    let scalars = [Stored::I8, Stored::I32, Stored::F32, Stored::I64, Stored::F64];
+    cooperative(&scalars, |b, column| {
+        let is_chosen = b.compare_with(CompareOp::Eq, column, 3);
+        let any = b.value(Type::Bool, Op::Any(is_chosen));
+        let lanes = b.value(Type::I32, Op::Ballot(any));
+        let shuffled = b.value(Type::I32, Op::Shuffle(lanes, column));
+        for buffer in 0..2 {
+            store(b, buffer, column, shuffled);
+            for (field, ty) in (0..).zip(scalars.map(Stored::value_type)).skip(1) {
+                let (address, operand) = (Address { field, ..at(buffer, column) }, b.constant(ty, u64::MAX));
+                let op = if ty.is_float() { BinaryOp::Add } else { BinaryOp::Min };
+                b.value(ty, Op::Atomic(AtomicOp::Binary(op), address, operand));
+            }
+        }
+    });
+}
+
+#[test]
+fn only_barriers_after_a_use_of_storage_order_it() {
+    let orders_storage = |in_loop: bool| {
+        let text = cooperative(&[Stored::I32], |b, column| {
+            let body = b.block(|b| {
+                store(b, 0, column, column);
+                b.push(StmtKind::Barrier(Barrier::Written));
+                store(b, 1, column, column);
+            });
+            let [zero, two] = [0, 2].map(|number| b.integer(Type::I32, number));
+            let (label, counter) = (b.label(), Some(b.counter(zero, two, false)));
+            b.push(if in_loop { StmtKind::Loop { label, counter, body } } else { StmtKind::Scope(label, body) });
+        });
+        assert!(text.contains("workgroupBarrier()"), "{text}");
+        text.contains("storageBarrier()")
+    };
+    assert_eq!([false, true].map(orders_storage), [false, true]);
+}
+
+#[test]
+fn items_that_skip_the_end_of_a_pass_meet_again_before_the_next() {
+    let text = cooperative(&[Stored::I32], |b, column| {
+        let ([zero, two], [label, rest]) = ([0, 2].map(|number| b.integer(Type::I32, number)), [b.label(), b.label()]);
+        let (counter, is_chosen) = (Some(b.counter(zero, two, false)), b.compare_with(CompareOp::Eq, column, 3));
+        let body = b.block(|b| {
+            b.push(StmtKind::Barrier(Barrier::Written));
+            let tail = b.block(|b| {
+                b.exit_if(is_chosen, rest);
+                store(b, 0, column, column);
+            });
+            b.push(StmtKind::Scope(rest, tail));
+        });
+        b.push(StmtKind::Loop { label, counter, body });
+    });
+    assert!(!text.contains("continue;"), "{text}");
 }

@@ -4,6 +4,7 @@ use ka_runtime::ir::BinaryOp::{Add, Mul, Sub};
 use ka_runtime::ir::{Address, AtomicOp, BufferId, CompareOp, Layout, Op, StmtKind, Stored, Type, Value};
 
 use super::{Generator, Spread};
+use crate::atomics::INTEGER_OPS;
 use crate::job::element;
 use crate::values::{Contents, stored};
 
@@ -154,9 +155,8 @@ impl Generator<'_> {
             let (address, spread) = (this.own_address(buffer, ownership), this.spread());
             let scalar = this.draft.ir.kernel.field(address).ty;
             let value = this.operand(scalar.value_type(), spread);
-            if this.limits.queued && scalar == Stored::I32 && this.one_in(3) {
-                let old = this.draft.ir.value(Type::I32, Op::Atomic(AtomicOp::Swap, address, value));
-                this.observe(old);
+            if (scalar.size() == 4 || scalar.size() == 8 && this.wide_atomics) && this.one_in(3) {
+                this.atomic(address, value);
             } else {
                 this.draft.ir.push(StmtKind::Store(address, value));
             }
@@ -165,6 +165,24 @@ impl Generator<'_> {
         let is_owner = self.draft.ir.compare_with(CompareOp::Eq, self.draft.position, owner as i64);
         let then = self.nested(write);
         self.draft.ir.branch(is_owner, then, Vec::new());
+    }
+
+    fn atomic(&mut self, address: Address, value: Value) {
+        let ty = self.draft.ir.kernel.ty(value);
+        let op = match self.rng.u8(..5) {
+            0 if ty.is_integer() => Op::CompareSwap(address, self.draft.ir.load(address), value),
+            1 if ty.is_integer() => Op::CompareSwap(address, self.operand(ty, Spread::Item), value),
+            2 | 3 if ty.is_integer() => {
+                Op::Atomic(AtomicOp::Binary(self.rng.choice(INTEGER_OPS).unwrap()), address, value)
+            }
+            // A sum could outgrow the floats on which every device is exact.
+            0..4 if self.exact_floats => Op::Atomic(AtomicOp::Binary(Add), address, value),
+            _ => Op::Atomic(AtomicOp::Swap, address, value),
+        };
+        let old = self.draft.ir.value(ty, op);
+        if !self.one_in(3) {
+            self.observe(old);
+        }
     }
 
     pub(super) fn store_digest(&mut self) {

@@ -29,6 +29,7 @@ struct Generator<'a> {
     draft: Draft,
     limits: &'a Limits,
     exact_floats: bool,
+    wide_atomics: bool,
     numbers: Vec<Type>,
     buffers: Buffers,
     params: Vec<u64>,
@@ -43,7 +44,7 @@ struct Generator<'a> {
 }
 
 /// The program with this seed, for a device with these limits.
-pub fn generate(seed: u64, limits: &Limits, exact_floats: bool) -> Job {
+pub fn generate(seed: u64, limits: &Limits, exact_floats: bool, wide_atomics: bool) -> Job {
     let mut rng = Rng::with_seed(seed);
     let mut draft = Draft::new("zufällig", grid(&mut rng, limits), limits);
     if !limits.compiles_group_shape && rng.bool() {
@@ -56,6 +57,7 @@ pub fn generate(seed: u64, limits: &Limits, exact_floats: bool) -> Job {
         draft,
         limits,
         exact_floats,
+        wide_atomics,
         numbers: number_types(limits),
         buffers: Buffers::default(),
         params: Vec::new(),
