@@ -1,5 +1,7 @@
 //! One configuration of the model with every call written out: the yardstick for what the abstractions cost.
 
+#![expect(clippy::int_plus_one, clippy::nonminimal_bool, reason = "each test for water is `is_wet` written out")]
+
 use ka::prelude::*;
 
 use super::advection::UpwindBiased;
