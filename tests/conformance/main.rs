@@ -7,6 +7,8 @@ mod abstraction;
 mod arguments;
 mod arrays;
 mod combinations;
+#[cfg(feature = "complex")]
+mod complex;
 mod control;
 mod delayed;
 #[path = "../support/devices.rs"]
@@ -15,6 +17,8 @@ mod faults;
 mod first_example;
 mod floats;
 mod groups;
+#[cfg(feature = "half")]
+mod halves;
 mod integers;
 mod lists;
 mod math;

@@ -19,6 +19,9 @@ use crate::twin::twin_name;
 const STANDARD_FUNCTIONS: [(&str, &[&str]); 3] =
     [("array", &["from_fn"]), ("cmp", &["min", "max"]), ("mem", &["swap", "replace"])];
 
+/// Types that are named like primitives.
+const HALVES: [&str; 2] = ["f16", "bf16"];
+
 pub fn last_name(path: &Path) -> String {
     path.segments.last().map(|last| last.ident.unraw().to_string()).unwrap_or_default()
 }
@@ -44,7 +47,7 @@ fn twin_path(function: &ExprPath) -> TokenStream {
             quote_spanned!(span=> __ka::functions::#name::#method)
         }
         [.., "Default", "default"] => quote_spanned!(span=> __ka::mirrors::Default::#method),
-        [.., owner, _] if is_capitalised(owner) || Primitive::named(owner).is_some() => {
+        [.., owner, _] if is_capitalised(owner) || Primitive::named(owner).is_some() || HALVES.contains(&owner) => {
             *last = method;
             twin.to_token_stream()
         }

@@ -2,9 +2,15 @@
 //!
 //! Most of these have no original: `#[device(mirror)]` keeps only the twin, since the host has the standard library.
 
+#[cfg(feature = "complex")]
+mod complex;
 mod float;
+#[cfg(feature = "half")]
+mod half;
 mod integer;
 pub mod mirrors;
+#[cfg(any(feature = "complex", feature = "half"))]
+mod operators;
 mod option;
 mod sequence;
 
@@ -21,7 +27,11 @@ impl Builtin for std::cmp::Ordering {}
 
 /// The traits that every twin imports.
 pub mod methods {
+    #[cfg(feature = "complex")]
+    pub use super::complex::{ComplexConstructor as _, ComplexFunctions as _, ComplexMethods as _};
     pub use super::float::{FloatBits as _, FloatMethods as _, MathMethods as _};
+    #[cfg(feature = "half")]
+    pub use super::half::{HalfFormat as _, HalfMethods as _};
     pub use super::integer::{BoolMethods as _, IntegerMethods as _, NumberMethods as _};
     pub use super::mirrors::{
         Add as _, AddAssign as _, Clone as _, Default as _, Div as _, DivAssign as _, From as _, Index as _,

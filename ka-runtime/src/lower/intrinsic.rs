@@ -35,6 +35,8 @@ pub enum Intrinsic {
     Cast,
     /// The same bits, as the function's result type.
     Bitcast,
+    /// The argument, for a result type that lowering holds in the same way.
+    Same,
     /// A value from the host.
     Constant(fn() -> Constant),
     /// A struct's fields as a tuple.
@@ -90,6 +92,7 @@ impl Lowerer<'_> {
                 let (to, (_, a)) = (self.primitive(returns)?, self.scalar(a)?);
                 Ok(Node::scalar(to, self.ir.convert(Conversion::Bitcast, ir_type(to), a)))
             }
+            (Intrinsic::Same, [a]) => Ok(a.clone()),
             (Intrinsic::Constant(value), []) => self.constant(&value()),
             (Intrinsic::Fields, [record]) => Ok(self.read(&Node::tuple(record.target().fields().iter().cloned()))),
             (Intrinsic::Index { writes }, [base, index]) => Ok(self.index(base.target(), index, writes)?.reference()),

@@ -2,9 +2,9 @@
 //!
 //! With `--nocapture` the tests of errors print what they measure. `KA_MATH_SAMPLES` sets how much they try.
 
-#[path = "math/functions.rs"]
 mod functions;
-#[path = "math/reference.rs"]
+#[cfg(feature = "cpu")]
+mod inexact;
 mod reference;
 
 use ka::math;
@@ -113,12 +113,13 @@ fn f64_errors_are_within_bounds() {
     check_errors_on_host::<f64>();
 }
 
-fn check_device<T: Float>(device: &Device) -> ka::Result<()> {
-    let mut failures = String::new();
+fn check_device<T: Float>(device: &Device, is_exact: bool) -> ka::Result<()> {
+    let (place, mut failures) =
+        (device.description().name.split(' ').next().unwrap_or_default().to_owned(), String::new());
     for function in functions::all::<T>() {
-        let count = if is_exact(device) { 100 } else { sample_count::<T>() };
+        let count = if is_exact { 100 } else { sample_count::<T>() };
         let mut cases = [edge_cases(&function), samples(&function, count)].concat();
-        if !is_exact(device) {
+        if !is_exact {
             let is_flushed = |x: &T| x.is_subnormal();
             cases.retain(|case| !case.iter().any(is_flushed) && !is_flushed(&(function.host)(*case)));
         }
@@ -126,11 +127,11 @@ fn check_device<T: Float>(device: &Device) -> ka::Result<()> {
         if lacks_f64(device, &found) && !is_single::<T>() {
             return Ok(());
         }
-        if is_exact(device) {
+        if is_exact {
             let named: Vec<_> = cases.iter().map(|case| (function.name, case)).collect();
             assert_same(&named, &found?, &cases.iter().copied().map(function.host).collect::<Vec<_>>());
         } else {
-            failures += &measure("wgpu", &function, &cases, &found?, false);
+            failures += &measure(&place, &function, &cases, &found?, false);
         }
     }
     assert_eq!(failures, "");
@@ -139,12 +140,19 @@ fn check_device<T: Float>(device: &Device) -> ka::Result<()> {
 
 #[test]
 fn f32_on_devices_is_as_on_the_host() {
-    on_each_device(check_device::<f32>);
+    on_each_device(|device| check_device::<f32>(device, is_exact(device)));
 }
 
 #[test]
 fn f64_on_devices_is_as_on_the_host() {
-    on_each_device(check_device::<f64>);
+    on_each_device(|device| check_device::<f64>(device, is_exact(device)));
+}
+
+#[test]
+#[cfg(feature = "cpu")]
+fn errors_stay_small_without_fused_multiply_add() -> ka::Result<()> {
+    let device = inexact::device()?;
+    check_device::<f32>(&device, false).and_then(|()| check_device::<f64>(&device, false))
 }
 
 #[test]
