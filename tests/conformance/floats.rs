@@ -110,6 +110,12 @@ as_std!(signs_and_classes: |a, b| [
     flags([a.is_sign_positive(), a.is_sign_negative()]),
 ] if true);
 
+// On AVX-512, LLVM has given a wrong instruction for a select between a value and a merge of its bits.
+as_std!(chosen_copysign: |a, b| [{
+    let coarse = T::from_bits(a.to_bits() << 16);
+    if a < b { coarse } else { b.copysign(coarse) }
+}] if is_moderate(a));
+
 as_std!(rounding: |a, b| [a.round(), b.round_ties_even(), a.floor(), a.ceil(), a.trunc(), a.fract()] if true);
 
 // The standard library may give either of two equal zeros.

@@ -103,7 +103,26 @@ impl Emitter<'_> {
                 return self.divide(op, ty, [a, b], constant.is_some());
             }
         };
-        self.instruction(name, a, b)
+        let result = self.instruction(name, a, b);
+        if ty.is_integer() && result.ty.lanes > 0 { self.guard_bit_select(op, [a, b], result) } else { result }
+    }
+
+    /// Keeps LLVM from folding a merge of masked bits, such as `copysign`, into a following select.
+    ///
+    /// For AVX-512 it can give that masked `vpternlog` a wrong truth table (llvm/llvm-project#157929). The fence
+    /// itself becomes no instruction.
+    fn guard_bit_select(&mut self, op: BinaryOp, operands: [&Val; 2], result: Val) -> Val {
+        let masked = operands.iter().filter(|operand| self.masked_bits.contains(&operand.name)).count();
+        match (op, masked, result.ty.scalar) {
+            (BinaryOp::And, ..) => drop(self.masked_bits.insert(result.name.clone())),
+            (BinaryOp::Or | BinaryOp::Xor, 1.., Scalar::Int(bits)) | (BinaryOp::Add, 2, Scalar::Int(bits)) => {
+                let float = self.cast("bitcast", &result, Ty { scalar: Scalar::Float(bits), ..result.ty });
+                let fenced = self.intrinsic("arithmetic.fence", &[&float]);
+                return self.cast("bitcast", &fenced, result.ty);
+            }
+            _ => {}
+        }
+        result
     }
 
     fn shift(&mut self, name: &str, ty: Type, a: &Val, count: &Val) -> Val {

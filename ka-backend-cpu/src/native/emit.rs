@@ -59,6 +59,8 @@ pub struct Emitter<'a> {
     values: Vec<Vec<Val>>,
     /// Which registers are constants.
     pub constants: Vec<Option<u64>>,
+    /// The names of the vectors that an `and` gave.
+    pub masked_bits: BTreeSet<String>,
     names: usize,
 }
 
@@ -75,6 +77,7 @@ impl<'a> Emitter<'a> {
             exits: vec![String::new(); plan.label_count],
             values: vec![Vec::new(); plan.registers.len()],
             constants: vec![None; plan.registers.len()],
+            masked_bits: BTreeSet::new(),
             names: 0,
         }
     }
