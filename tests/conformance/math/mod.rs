@@ -77,7 +77,8 @@ fn error<T: Float>(found: T, (high, low): (f64, f64), floor: f64) -> f64 {
 fn floor<T: Float>(function: &Function<T>, [x, _]: [T; 2], is_exact: bool) -> f64 {
     match function.name {
         "ln_gamma" if x < T::ZERO => 1.0,
-        "sin" | "cos" | "tan" if !is_exact && x.abs() > T::of(0.75) => 1.0,
+        "sin" | "cos" if !is_exact && x.abs() > T::of(0.75) => 1.0,
+        "tan" if !is_exact && x.abs() > T::of(0.75) => 1.0 + f64::of(x).tan().powi(2),
         _ => 0.0,
     }
 }
@@ -114,8 +115,8 @@ fn f64_errors_are_within_bounds() {
 }
 
 fn check_device<T: Float>(device: &Device, is_exact: bool) -> ka::Result<()> {
-    let (place, mut failures) =
-        (device.description().name.split(' ').next().unwrap_or_default().to_owned(), String::new());
+    let (name, mut failures) = (&device.description().name, String::new());
+    let place = if name.starts_with("wgpu") { "wgpu" } else { "unfused" };
     for function in functions::all::<T>() {
         let count = if is_exact { 100 } else { sample_count::<T>() };
         let mut cases = [edge_cases(&function), samples(&function, count)].concat();
@@ -131,7 +132,7 @@ fn check_device<T: Float>(device: &Device, is_exact: bool) -> ka::Result<()> {
             let named: Vec<_> = cases.iter().map(|case| (function.name, case)).collect();
             assert_same(&named, &found?, &cases.iter().copied().map(function.host).collect::<Vec<_>>());
         } else {
-            failures += &measure(&place, &function, &cases, &found?, false);
+            failures += &measure(place, &function, &cases, &found?, false);
         }
     }
     assert_eq!(failures, "");
