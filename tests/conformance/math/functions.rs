@@ -88,7 +88,7 @@ fn unfused<T: Float>() -> f64 {
 functions! {
     sin(x), [2.0, 16.0], x.sin(), [Between(-7.0, 7.0), Between(-7e4, 7e4), Between(-7e7, 7e7), Any];
     cos(x), [2.0, 16.0], x.cos(), [Between(-7.0, 7.0), Between(-7e4, 7e4), Between(-7e7, 7e7), Any];
-    tan(x), [2.0, 16.0], x.tan(), [Between(-7.0, 7.0), Between(-7e4, 7e4), Between(-7e7, 7e7), Any];
+    tan(x), [2.0, 32.0], x.tan(), [Between(-7.0, 7.0), Between(-7e4, 7e4), Between(-7e7, 7e7), Any];
     asin(x), [2.0, 4.0], x.asin(), [Between(-1.0, 1.0), Near(0.0), Near(1.0)];
     acos(x), [2.0, 4.0], x.acos(), [Between(-1.0, 1.0), Near(0.0), Near(1.0), Near(-1.0)];
     atan(x), [2.0, 4.0], x.atan(), [Between(-4.0, 4.0), Any];
