@@ -8,7 +8,7 @@ use crate::same::{assert_same, lacks_f64};
 #[test]
 fn nan_is_unordered() {
     #[device]
-    #[expect(clippy::eq_op, clippy::neg_cmp_op_on_partial_ord, reason = "these are what compilers get wrong")]
+    #[expect(clippy::neg_cmp_op_on_partial_ord, reason = "this is what compilers get wrong")]
     fn questions(x: f32) -> ([bool; 4], [f32; 2]) {
         ([x != x, !(x < 1.0), x >= 1.0, x.is_nan()], [x.max(1.0), 1.0_f32.min(x)])
     }

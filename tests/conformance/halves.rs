@@ -82,7 +82,6 @@ macro_rules! tests {
             #[test]
             fn operators() {
                 #[device]
-                #[expect(clippy::op_ref, reason = "operands by reference have twins of their own")]
                 fn all([a, b]: [$half; 2]) -> [$half; 7] {
                     let mut total = $half::from(3_u8);
                     total *= a;

@@ -16,10 +16,12 @@ pub enum Domain {
     Any,
 }
 
+type Launch<T> = fn(&Device, &[[T; 2]]) -> ka::Result<Vec<T>>;
+
 pub struct Function<T> {
     pub name: &'static str,
     pub host: fn([T; 2]) -> T,
-    pub launch: fn(&Device, &[[T; 2]]) -> ka::Result<Vec<T>>,
+    pub launch: Launch<T>,
     /// The standard library's function, where it has one. That settles the special values, and measures `f32`.
     pub double: fn([f64; 2]) -> f64,
     pub exact: fn(&Big, &Big) -> Big,
