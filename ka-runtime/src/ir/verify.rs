@@ -219,3 +219,51 @@ fn converts(conversion: Conversion, from: Type, to: Type) -> bool {
         Conversion::Bitcast => from.bits() == to.bits() && from != to,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Barrier, Buffer, BufferId, Builder, Layout, Stored};
+
+    /// What the verifier says of a kernel with one read-only buffer.
+    fn verdict(build: impl FnOnce(&mut Builder, Value)) -> String {
+        let buffers = vec![Buffer::global("input", false, Layout::of([Stored::I32]))];
+        let mut ir = Builder::new(&Kernel { buffers, ..Kernel::default() });
+        let id = ir.value(Type::I32, Op::Id(0));
+        build(&mut ir, id);
+        ir.finish().verify().err().map(|error| error.to_string()).unwrap_or_default()
+    }
+
+    #[test]
+    fn each_rule_is_enforced() {
+        type Build = fn(&mut Builder, Value);
+        let cases: [(&str, Build); 8] = [
+            ("", |ir, id| _ = ir.binary(BinaryOp::Mul, id, id)),
+            ("cannot be of type", |ir, id| _ = ir.unary(UnaryOp::Sqrt, id)),
+            ("not bool", |ir, id| ir.exit_if(id, Label::KERNEL)),
+            ("cannot be accessed", |ir, index| {
+                ir.push(StmtKind::Store(Address { buffer: BufferId::new(0), index, displacement: 0, field: 0 }, index));
+            }),
+            ("not visible", |ir, id| {
+                let (mark, label) = (ir.mark(), ir.label());
+                let inner = ir.binary(BinaryOp::Mul, id, id);
+                let body = ir.take(mark);
+                ir.push(StmtKind::Scope(label, body));
+                ir.declare(inner);
+            }),
+            ("not visible", |ir, _| {
+                let label = ir.label();
+                ir.push(StmtKind::Exit(label));
+            }),
+            ("defined twice", |ir, id| ir.push(StmtKind::Let(id))),
+            ("only a cooperative kernel", |ir, _| ir.push(StmtKind::Barrier(Barrier::Written))),
+        ];
+        for (expected, build) in cases {
+            let found = verdict(build);
+            assert!(
+                found.contains(expected) && found.is_empty() == expected.is_empty(),
+                "{expected:?} is not in {found:?}"
+            );
+        }
+    }
+}
