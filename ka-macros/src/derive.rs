@@ -6,7 +6,8 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Fields, Generics, Member, Type, parse_quote};
 
-use crate::twin::{hidden, private_ident};
+use crate::hiding::refuse_hiding;
+use crate::twin::{hidden, mentions, private_ident};
 
 /// A variant, or a struct as its only one.
 struct Variant<'a> {
@@ -84,7 +85,9 @@ impl Derive<'_> {
         let name = self.input.ident.unraw().to_string();
         let kind = if self.is_enum { quote!(Enum) } else { quote!(Struct) };
         let header = self.header(&self.input.generics, quote!(__ka::Record));
+        let named = self.header(&self.input.generics, quote!(__ka::probes::Named));
         quote! {
+            #named {}
             #header {
                 const DECLARATION: &'static __ka::Declaration =
                     &__ka::Declaration { name: #name, kind: __ka::RecordKind::#kind, variants: &[#(#variants),*] };
@@ -183,14 +186,10 @@ impl Derive<'_> {
         };
         let no_drop = refusal(quote!(ADeviceTypeCannotImplementDrop), quote!(::core::ops::Drop));
         let no_deref = refusal(quote!(ADeviceTypeCannotImplementDeref), quote!(::core::ops::Deref));
-        quote!(#no_drop #no_deref)
+        // Any device type may have the twins of these methods.
+        let (name, (_, arguments, _)) = (&self.input.ident, self.input.generics.split_for_impl());
+        let methods = ["clone", "default", "into"].map(|method| Ident::new(method, name.span()));
+        let no_hiding = refuse_hiding(&methods, &self.input.generics, &parse_quote!(#name #arguments));
+        quote!(#no_drop #no_deref #no_hiding)
     }
-}
-
-fn mentions(tokens: TokenStream, names: &[String]) -> bool {
-    tokens.into_iter().any(|token| match token {
-        proc_macro2::TokenTree::Ident(ident) => names.iter().any(|name| ident == name),
-        proc_macro2::TokenTree::Group(group) => mentions(group.stream(), names),
-        _ => false,
-    })
 }

@@ -1,13 +1,15 @@
 //! `#[device]` on functions, impls and traits.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{ToTokens, quote};
 use syn::visit_mut::VisitMut;
 use syn::{Attribute, Block, Expr, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Signature, TraitItem, parse_quote};
 
-use crate::Errors;
-use crate::mirror::{AddMirrors, mirror_of};
-use crate::twin::{Source, WithoutHints, conditions, hidden, twin, twin_name};
+use crate::mirror::{AddMirrors, is_standard, is_unmirrored, mirror_of, provided_methods};
+use crate::twin::{
+    Source, Surroundings, WithoutHints, conditions, hidden, impl_marker, private_ident, twin, twin_name,
+};
+use crate::{Errors, hiding, misplaced};
 
 /// Whose code an item is. Only the runtime uses other than `User`.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +30,7 @@ impl Role {
 struct Expansion {
     role: Role,
     errors: Errors,
+    surroundings: Surroundings,
 }
 
 pub fn expand(options: TokenStream, item: Item) -> TokenStream {
@@ -41,8 +44,12 @@ pub fn expand(options: TokenStream, item: Item) -> TokenStream {
             Role::User
         }
     };
-    let mut expansion = Expansion { role, errors };
+    let mut expansion = Expansion { role, errors, surroundings: Surroundings::default() };
     let items = match item {
+        Item::Fn(mut method) if method.sig.receiver().is_some() => {
+            WithoutHints.visit_block_mut(&mut method.block);
+            misplaced(quote!(#method), "`#[device]` goes on the whole `impl` or `trait`, not on one of its methods")
+        }
         Item::Fn(function) => expansion.function(function),
         Item::Impl(block) if option == "extension" => {
             let definition = expansion.definition(trait_for(&block));
@@ -52,8 +59,7 @@ pub fn expand(options: TokenStream, item: Item) -> TokenStream {
         Item::Trait(definition) => expansion.definition(definition),
         other => {
             let message = "`#[device]` goes on a `fn`, an `impl` or a `trait`; a type takes `#[derive(DeviceType)]`";
-            expansion.errors.0.push(syn::Error::new(proc_macro2::Span::call_site(), message));
-            quote!(#other)
+            misplaced(quote!(#other), message)
         }
     };
     let errors = expansion.errors;
@@ -71,9 +77,10 @@ impl Expansion {
         let is_intrinsic =
             |attribute: &mut Attribute| self.role != Role::User && attribute.path().is_ident("intrinsic");
         let intrinsic: Option<Expr> = attributes.extract_if(.., is_intrinsic).next().and_then(|a| a.parse_args().ok());
+        let surroundings = self.surroundings.clone().and_signature(&signature);
         let source = match (&intrinsic, body.as_deref()) {
             (Some(intrinsic), _) => Some(Source::Intrinsic(intrinsic)),
-            (None, Some(block)) if self.role == Role::User => Some(Source::User(block)),
+            (None, Some(block)) if self.role == Role::User => Some(Source::User(block, &surroundings)),
             (None, block) => block.map(Source::Library),
         };
         signature.inputs.iter_mut().for_each(|input| AddMirrors.visit_fn_arg_mut(input));
@@ -101,9 +108,19 @@ impl Expansion {
         let trait_name = block.trait_.as_ref().and_then(|(path, _)| path.segments.last()).map(|last| &last.ident);
         if trait_name.is_some_and(|name| name == "Default") {
             // Kernels get a default value from the host.
-            return quote!(#block);
+            return without_hints(block);
         }
+        if let Some(name) = trait_name.filter(|name| is_unmirrored(name)) {
+            self.errors.add(name, format!("kernels cannot use an impl of `{name}`; give the type a method of its own"));
+            return without_hints(block);
+        }
+        let mut mirrored = trait_name.map(provided_methods).unwrap_or_default();
         let joins_trait = block.trait_.is_some() && mirror.is_none();
+        self.surroundings = Surroundings::default().and_generics(&block.generics);
+        self.surroundings.of_trait = block.trait_.clone().map(|(path, _)| path).filter(|_| joins_trait);
+        if self.surroundings.type_params.contains(&block.self_ty.to_token_stream().to_string()) {
+            self.surroundings.type_params.push("Self".to_owned());
+        }
         let mut twins = Vec::new();
         for member in &mut block.items {
             let ImplItem::Fn(method) = member else { continue };
@@ -114,6 +131,12 @@ impl Expansion {
             let twin = self.twin(&mut method.attrs, signature, Some(&mut method.block));
             let (conditions, hidden, visibility) = (conditions(&method.attrs), hidden(), &method.vis);
             twins.push(ImplItem::Verbatim(quote!(#conditions #hidden #visibility #twin)));
+            if block.trait_.is_none() {
+                let mark = hiding::mark_of(&method.sig.ident);
+                twins.push(ImplItem::Verbatim(quote!(#conditions #hidden #visibility const #mark: bool = true;)));
+            } else if !mirrored.contains(&method.sig.ident) {
+                mirrored.push(method.sig.ident.clone());
+            }
         }
         let mut with_twins = block.clone();
         if self.role == Role::User {
@@ -124,8 +147,13 @@ impl Expansion {
                 with_twins.items.retain(|member| !matches!(member, ImplItem::Fn(_)));
             }
             with_twins.items.extend(twins);
-            with_twins.items.extend((self.role == Role::User).then(|| ImplItem::Verbatim(marker(quote!({})))));
-            return quote!(#with_twins);
+            if self.role != Role::User {
+                return quote!(#with_twins);
+            }
+            let (answer, method) = (hiding::ask_trait(&with_twins), private_ident("method"));
+            let is_hidden = quote!({ __ka_is_hidden(#method, ::core::any::type_name::<Self>()) });
+            with_twins.items.push(ImplItem::Verbatim(marker(is_hidden)));
+            return quote!(const _: () = { #answer #with_twins };);
         }
         with_twins.items = twins;
         with_twins.attrs.retain(|attribute| attribute.path().is_ident("cfg"));
@@ -133,10 +161,21 @@ impl Expansion {
             *path = mirror;
         }
         let original = (self.role != Role::Mirror).then(|| quote!(#[allow(dead_code)] #block));
-        quote!(#original #with_twins)
+        let is_checked = self.role == Role::User && block.trait_.is_some();
+        let no_hiding = is_checked.then(|| hiding::refuse_hiding(&mirrored, &block.generics, &block.self_ty));
+        quote!(#original #with_twins #no_hiding)
     }
 
     fn definition(&mut self, mut definition: ItemTrait) -> TokenStream {
+        let (name, (_, arguments, _)) = (&definition.ident, definition.generics.split_for_impl());
+        if self.role == Role::User && is_standard(name) {
+            self.errors
+                .add(name, format!("in kernels, `{name}` is the standard library's trait; give this one another name"));
+        }
+        let surroundings =
+            Surroundings { type_params: vec!["Self".to_owned()], of_trait: Some(parse_quote!(#name #arguments)) };
+        self.surroundings = surroundings.and_generics(&definition.generics);
+        let method_list = (self.role == Role::User).then(|| hiding::method_list(&definition));
         let mut twins = Vec::new();
         for member in &mut definition.items {
             let TraitItem::Fn(method) = member else { continue };
@@ -157,7 +196,7 @@ impl Expansion {
             Role::Mirror => definition.items.retain(|member| !matches!(member, TraitItem::Fn(_))),
         }
         definition.items.extend(twins);
-        quote!(#[allow(dead_code)] #definition)
+        quote!(#[allow(dead_code)] #definition #method_list)
     }
 }
 
@@ -181,8 +220,12 @@ fn require_sized(signature: &mut Signature) {
     signature.generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Sized));
 }
 
-/// A required method that only `#[device]` writes. A plain impl could override a method and leave its twin behind.
+fn without_hints(mut block: ItemImpl) -> TokenStream {
+    WithoutHints.visit_item_impl_mut(&mut block);
+    quote!(#block)
+}
+
 fn marker(body: TokenStream) -> TokenStream {
-    let (name, hidden) = (format_ident!("this_impl_must_be_marked_as_device"), hidden());
-    quote!(#hidden fn #name() where Self: ::core::marker::Sized #body)
+    let (name, method, hidden) = (impl_marker(), private_ident("method"), hidden());
+    quote!(#hidden fn #name(#method: &str) -> bool where Self: ::core::marker::Sized #body)
 }

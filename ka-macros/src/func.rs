@@ -25,7 +25,7 @@ pub fn expand(mut function: Expr) -> TokenStream {
     }
     let by_reference = matches!(&function, Expr::Closure(closure) if closure.capture.is_none()).then(|| quote!(&));
     let values = captures.iter().rev().fold(quote!(()), |rest, name| quote!((#by_reference #name, #rest)));
-    let code = translation.into_code(&returns, true);
+    let code = translation.into_code(&returns);
     WithoutHints.visit_expr_mut(&mut function);
     let function = match &function {
         Expr::Closure(closure) if closure.inputs.iter().any(|input| !matches!(input, Pat::Type(_))) => {

@@ -12,7 +12,7 @@ use syn::{
 
 use crate::Errors;
 use crate::mirror::AddMirrors;
-use crate::twin::{self, Source, WithoutHints, hidden, private_ident};
+use crate::twin::{self, Source, Surroundings, WithoutHints, hidden, private_ident, ungrouped};
 
 #[derive(Default)]
 struct Options {
@@ -77,7 +77,8 @@ pub fn expand(options: TokenStream, mut function: ItemFn) -> TokenStream {
     let arguments = host_params(&mut host, &mut params[1..]);
     host.output = parse_quote!(-> ::ka::Call<#name, impl ::ka::__private::Arguments, #rank>);
 
-    let mut body = twin::twin_body(&name, params, None, Source::User(&function.block), &mut errors);
+    let surroundings = Surroundings::default().and_signature(&function.sig);
+    let mut body = twin::twin_body(&name, params, None, Source::User(&function.block, &surroundings), &mut errors);
     if !errors.0.is_empty() {
         body = twin::failed_body();
     }
@@ -115,10 +116,6 @@ fn item_param(signature: &Signature) -> Option<(Type, TokenStream)> {
         _ => quote!(1),
     };
     Some(((*first.ty).clone(), rank))
-}
-
-fn ungrouped(ty: &Type) -> &Type {
-    if let Type::Group(group) = ty { ungrouped(&group.elem) } else { ty }
 }
 
 /// Makes the parameters fit for the host, and returns their values as nested pairs.

@@ -7,6 +7,7 @@ mod body;
 mod derive;
 mod device;
 mod func;
+mod hiding;
 mod kernel;
 mod mirror;
 mod twin;
@@ -27,7 +28,10 @@ use syn::parse_macro_input;
 /// - `float = "fused"` allows fused multiply-add. `"fast"` allows all that `"fused"` does. The default is `"strict"`.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
-    kernel::expand(options.into(), parse_macro_input!(item)).into()
+    match syn::parse(item.clone()) {
+        Ok(function) => kernel::expand(options.into(), function).into(),
+        Err(_) => misplaced(item.into(), "`#[kernel]` goes on a free function with a body").into(),
+    }
 }
 
 /// Makes a function, an `impl` or a trait usable in kernels. It stays an ordinary item on the host.
@@ -48,6 +52,26 @@ pub fn derive_device_type(item: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn func(function: TokenStream) -> TokenStream {
     func::expand(parse_macro_input!(function)).into()
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn is_hidden(question: TokenStream) -> TokenStream {
+    parse_macro_input!(question as hiding::Question).answer().into()
+}
+
+/// Gives back the path of a function, as a type. If it has no twin, rustc's error quotes this macro's name.
+#[doc(hidden)]
+#[proc_macro]
+pub fn a_function_that_a_kernel_calls_must_be_marked_as_device(path: TokenStream) -> TokenStream {
+    let mut tokens: Vec<_> = path.into_iter().collect();
+    tokens.last_mut().into_iter().for_each(|name| name.set_span(proc_macro::Span::call_site()));
+    tokens.into_iter().collect()
+}
+
+/// An error at an attribute, and the item as it was, so that its uses get no further ones.
+fn misplaced(item: proc_macro2::TokenStream, message: &str) -> proc_macro2::TokenStream {
+    item.into_iter().chain(syn::Error::new(proc_macro2::Span::call_site(), message).into_compile_error()).collect()
 }
 
 /// The errors of one expansion, so that the user sees them all at once.

@@ -17,6 +17,29 @@ fn is_operator(name: &Ident) -> bool {
     OPERATORS.contains(&name.strip_suffix("Assign").unwrap_or(&name)) || OTHER_OPERATORS.contains(&name.as_str())
 }
 
+/// Whether a trait is a standard one that kernels cannot use an impl of.
+pub fn is_unmirrored(name: &Ident) -> bool {
+    ["Clone", "Drop", "Deref", "DerefMut", "Iterator", "IntoIterator", "Debug", "Display"]
+        .iter()
+        .any(|known| name == known)
+}
+
+/// Whether the macros take a trait with this name for the standard library's.
+pub fn is_standard(name: &Ident) -> bool {
+    name == "Default" || is_unmirrored(name) || mirror_of(&name.clone().into()).is_some()
+}
+
+/// The methods of a mirror that an impl need not write.
+pub fn provided_methods(name: &Ident) -> Vec<Ident> {
+    let methods: &[&str] = match name.to_string().as_str() {
+        "PartialEq" => &["ne"],
+        "PartialOrd" => &["lt", "le", "gt", "ge"],
+        "Ord" => &["min", "max", "clamp"],
+        _ => &[],
+    };
+    methods.iter().map(|method| Ident::new(method, name.span())).collect()
+}
+
 /// The mirror of a standard trait, with the same type arguments.
 pub fn mirror_of(path: &Path) -> Option<Path> {
     let mut last = path.segments.last()?.clone();

@@ -34,11 +34,54 @@ pub fn conditions(attributes: &[Attribute]) -> TokenStream {
     attributes.iter().filter(|attribute| attribute.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
 }
 
+/// A type without the invisible brackets of a `macro_rules!` fragment.
+pub fn ungrouped(ty: &Type) -> &Type {
+    if let Type::Group(group) = ty { ungrouped(&group.elem) } else { ty }
+}
+
+/// Whether some tokens have one of these names.
+pub fn mentions(tokens: TokenStream, names: &[String]) -> bool {
+    tokens.into_iter().any(|token| match token {
+        proc_macro2::TokenTree::Ident(ident) => names.iter().any(|name| ident == name),
+        proc_macro2::TokenTree::Group(group) => mentions(group.stream(), names),
+        _ => false,
+    })
+}
+
+/// What matters of the items round a user's body.
+#[derive(Clone, Default)]
+pub struct Surroundings {
+    /// The names that stand for any type. With `impl` among them, a parameter's type has no name.
+    pub type_params: Vec<String>,
+    /// The `#[device]` trait whose method it is.
+    pub of_trait: Option<syn::Path>,
+}
+
+impl Surroundings {
+    pub fn and_generics(mut self, generics: &syn::Generics) -> Self {
+        self.type_params.extend(generics.type_params().map(|param| param.ident.to_string()));
+        self
+    }
+
+    pub fn and_signature(mut self, signature: &Signature) -> Self {
+        let unnamed = ["impl".to_owned()];
+        self.type_params
+            .extend(unnamed.clone().into_iter().filter(|_| mentions(signature.inputs.to_token_stream(), &unnamed)));
+        self.and_generics(&signature.generics)
+    }
+}
+
+/// A required method of each `#[device]` trait, which only `#[device]` writes: a plain impl could override a method
+/// and leave its twin behind. It says whether an inherent method without a twin hides the method of some name.
+pub fn impl_marker() -> Ident {
+    format_ident!("this_impl_must_be_marked_as_device")
+}
+
 /// What a twin hands to the runtime.
 #[derive(Clone, Copy)]
 pub enum Source<'a> {
     /// A user's code.
-    User(&'a Block),
+    User(&'a Block, &'a Surroundings),
     /// The library's code: it is never fused, and its faults name the caller's line.
     Library(&'a Block),
     /// An operation that lowering knows.
@@ -157,20 +200,27 @@ pub fn twin_body(
     let names: Vec<Ident> = (0..sites.len()).map(|number| private_ident(format_args!("param{number}"))).collect();
     let returns = private_ident("returns");
     let first = names.first().unwrap_or(&returns);
+    let mut translate =
+        |block, type_params| body::function(name, patterns.iter().zip(&names), block, type_params, errors);
     let code = match source {
         Source::Intrinsic(intrinsic) => quote!(__ka::Code::Intrinsic(#intrinsic)),
-        Source::User(block) | Source::Library(block) => {
-            let translation = body::function(name, patterns.iter().zip(&names), block, errors);
-            translation.into_code(&returns, matches!(source, Source::User(_)))
-        }
+        Source::User(block, around) => translate(block, Some(&around.type_params[..])).into_code(&returns),
+        Source::Library(block) => translate(block, None).into_code(&returns),
     };
     let returning = closure_arity.map(|arity| format_ident!("returning{arity}")).into_iter();
+    let hiding = if let Source::User(_, Surroundings { of_trait: Some(path), .. }) = source {
+        let (of_trait, method) = (body::last_name(path), name.unraw().to_string());
+        let marker = impl_marker();
+        quote!(.hidden_if(<Self as #path>::#marker, #of_trait, #method))
+    } else {
+        quote!()
+    };
     quote! {
         #(let #names = #sites;)*
         ::ka::__private::twin(move |#returns| {
             use ::ka::__private::{self as __ka, methods::*};
             #(let #returns = __ka::#returning(#returns);)*
-            __ka::callee(#first, #returns, #code)
+            __ka::callee(#first, #returns, #code) #hiding
         })
     }
 }

@@ -39,8 +39,10 @@ pub use types::{DeviceType, Element, Integer, Number};
 pub mod __private {
     pub use std::marker::PhantomData as Unknown;
 
+    pub use ka_macros::{a_function_that_a_kernel_calls_must_be_marked_as_device, is_hidden};
+
     pub use crate::launch::call::{Arguments, argument, kernel_call};
-    pub use crate::library::{functions, methods, mirrors};
+    pub use crate::library::{functions, macros, methods, mirrors};
     pub use crate::lower::Intrinsic;
     pub use crate::twin::tags::decode;
     pub use crate::twin::*;

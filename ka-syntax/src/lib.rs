@@ -197,12 +197,25 @@ pub struct Arm {
 pub struct Closure {
     /// Whether it is `move`.
     pub moves: bool,
-    /// The variables from outside that it uses, and whether each is `mut`.
-    pub captures: Vec<(Local, bool)>,
+    /// The variables from outside that it uses.
+    pub captures: Vec<Capture>,
     /// Its parameters.
     pub params: Vec<Pattern>,
     /// Its body.
     pub body: Expr,
+}
+
+/// A variable from outside that a closure uses.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Capture {
+    /// The variable.
+    pub local: Local,
+    /// Whether it is `mut`.
+    pub mutable: bool,
+    /// Whether the closure may change it, other than by calling a method.
+    pub may_change: bool,
+    /// The methods that the closure calls on it or on its parts.
+    pub receiver_at: Vec<Site>,
 }
 
 /// A message that the host formats from values of the device.

@@ -396,3 +396,104 @@ fn a_condition_is_not_tested_again_inside_its_branch() {
         Ok(())
     });
 }
+
+#[test]
+fn a_closure_keeps_the_value_that_it_consumed() {
+    #[derive(DeviceType)]
+    struct Ticket(i32);
+    #[device]
+    impl Ticket {
+        fn spend(self) -> i32 {
+            self.0
+        }
+
+        fn raise(&mut self) {
+            self.0 += 1;
+        }
+    }
+    #[device]
+    fn spent(n: i32) -> [i32; 3] {
+        let mut ticket = Ticket(n);
+        let first = || ticket.spend();
+        ticket = Ticket(2 * n);
+        let mut raise = || ticket.raise();
+        raise();
+        let late;
+        late = first();
+        [(|| late)(), ticket.0, (move || ticket.0)()]
+    }
+    same!(spent: i32 => [i32; 3]; 5 => [5, 11, 11]);
+}
+
+#[test]
+fn temporaries_outlive_the_branch_that_borrows_them() {
+    #[device]
+    fn borrowed(mut n: i32) -> (i32, i32) {
+        let mut total = 0;
+        for pass in 0..3 {
+            let place = if n % 2 == 0 { &mut n } else { &mut (n + pass) };
+            *place += 3;
+            let row = match pass {
+                0 => &[*place, 1],
+                _ => &[2, *place],
+            };
+            total += row[0] * 10 + row[1];
+        }
+        (n, total)
+    }
+    same!(borrowed: i32 => (i32, i32); 2 => (5, 110), 7);
+}
+
+#[test]
+fn iterators_answer_questions() {
+    const PRIMES: &[i32] = &[2, 3, 5, 7, 11, 13];
+    #[device]
+    fn asked(n: i32) -> ([bool; 2], [Option<i32>; 2], [usize; 2], i32) {
+        let mut tried = 0;
+        let has_factor = PRIMES.iter().any(|prime| {
+            tried += 1;
+            n % *prime == 0
+        });
+        let ends = [(0..n).map(|k| k * (k - 3)).min(), [n, 4].into_iter().max()];
+        let largest = PRIMES.iter().copied().max().expect("there are primes");
+        (
+            [has_factor, (0..n).all(|k| k < 9)],
+            ends,
+            [tried, (0..n).step_by(2).count()],
+            PRIMES[n as usize % 6] + largest,
+        )
+    }
+    same!(asked: i32 => ([bool; 2], [Option<i32>; 2], [usize; 2], i32);
+        9 => ([true, true], [Some(-2), Some(9)], [2, 5], 20), 0, 17);
+}
+
+#[test]
+fn a_spent_range_yields_nothing() {
+    #[kernel]
+    fn count(item: Item, out: &mut View<usize>, range: std::ops::RangeInclusive<i32>) {
+        out[item.global()] = range.count();
+    }
+    on_each_device(|device| {
+        let (mut out, mut range) = (device.zeros([1])?, 3..=4);
+        for left in [2, 1, 0] {
+            device.launch(1, count(&mut out, range.clone()))?;
+            assert_eq!(out.to_vec()?, [left]);
+            range.next();
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn an_iterator_in_a_variable_is_not_advanced() {
+    #[kernel]
+    fn run(item: Item, out: &mut View<bool>) {
+        let mut rest = 0..9;
+        out[item.global()] = rest.any(|k| k == 5) && rest.all(|k| k > 5);
+    }
+    on_each_device(|device| {
+        let compiled = device.compile(1, run(&mut device.zeros([1])?));
+        crate::same::assert_error(compiled, ka::ErrorKind::Compile, &["cannot advance an iterator", "control.rs:"]);
+        Ok(())
+    });
+}

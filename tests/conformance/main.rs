@@ -23,6 +23,7 @@ mod halves;
 mod integers;
 mod lists;
 mod math;
+mod names;
 mod printing;
 mod proofs;
 mod spaces;

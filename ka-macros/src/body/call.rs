@@ -7,12 +7,13 @@ use std::rc::Rc;
 
 use ka_syntax::{Closure, ExprKind, Primitive, Site};
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprPath, Path, PathSegment, parse_quote_spanned};
 
-use super::{Both, Translator, node};
+use super::format::as_text;
+use super::{Both, Translator, node, tag_list};
 use crate::twin::twin_name;
 
 /// The standard library's free functions that have a twin in the runtime, by module.
@@ -31,32 +32,38 @@ pub fn is_capitalised(name: &str) -> bool {
     name.trim_start_matches('_').starts_with(char::is_uppercase)
 }
 
-/// The path of a function's twin.
-fn twin_path(function: &ExprPath) -> TokenStream {
-    let mut twin = function.clone();
+/// How a path names a function.
+enum Naming {
+    /// As one of the standard library's free functions, in this module.
+    Standard(Ident),
+    /// As `Default::default`.
+    Default,
+    /// As a member of a type or a trait.
+    Member,
+    Free,
+}
+
+fn naming(function: &ExprPath) -> Naming {
     let names: Vec<String> = function.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
-    let Some(last) = twin.path.segments.last_mut() else { return twin.to_token_stream() };
-    let method = PathSegment { ident: twin_name(&last.ident), arguments: std::mem::take(&mut last.arguments) };
-    let (name, span) = (last.ident.clone(), last.ident.span());
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
     match names[..] {
-        ["std" | "core", module, function] | [module, function]
-            if STANDARD_FUNCTIONS.iter().any(|(known, all)| *known == module && all.contains(&function))
-                && (names.len() == 3 || module != "cmp") =>
+        _ if function.qself.is_some() && !names.ends_with(&["Default", "default"]) => Naming::Member,
+        ["std" | "core", module, name] | [module, name]
+            if STANDARD_FUNCTIONS.iter().any(|(known, all)| *known == module && all.contains(&name)) =>
         {
-            quote_spanned!(span=> __ka::functions::#name::#method)
+            Naming::Standard(format_ident!("{module}"))
         }
-        [.., "Default", "default"] => quote_spanned!(span=> __ka::mirrors::Default::#method),
+        [.., "Default", "default"] => Naming::Default,
         [.., owner, _] if is_capitalised(owner) || Primitive::named(owner).is_some() || HALVES.contains(&owner) => {
-            *last = method;
-            twin.to_token_stream()
+            Naming::Member
         }
-        _ if function.qself.is_some() => {
-            *last = method;
-            twin.to_token_stream()
-        }
-        _ => quote_spanned!(span=> <#twin>::#method),
+        _ => Naming::Free,
     }
+}
+
+/// What a tag says of a function that an inherent method may hide: the name before its own, if it has one.
+fn owner_tokens(owner: Option<&str>) -> TokenStream {
+    owner.map_or_else(|| quote!(::core::option::Option::None), |name| quote!(::core::option::Option::Some(#name)))
 }
 
 impl Translator<'_> {
@@ -73,8 +80,53 @@ impl Translator<'_> {
         if is_capitalised(&name) {
             return self.constant(path);
         }
-        let ((site, variable), twin) = (self.site("callee", span), twin_path(path));
+        let ((twin, owner), list) = (self.twin_path(path), tag_list());
+        let (site, variable) =
+            self.sites.add(span, |site| quote_spanned!(span=> __ka::tags::callee(#site, #owner, #list);));
         (node(ExprKind::Function(site), span), quote_spanned!(span=> __ka::function(#variable, #path, #twin)))
+    }
+
+    /// The path of a function's twin, and the owner for its tag.
+    fn twin_path(&self, function: &ExprPath) -> (TokenStream, TokenStream) {
+        let mut path = function.clone();
+        let last = path.path.segments.last_mut().expect("a path has a name");
+        let twin = PathSegment { ident: twin_name(&last.ident), arguments: std::mem::take(&mut last.arguments) };
+        let (name, at) = (last.ident.clone(), last.ident.span());
+        let twin_path = match naming(function) {
+            Naming::Standard(module) => {
+                // The name is ambiguous if the module is a user's.
+                let written =
+                    function.path.segments.first().map(|first| &first.ident).filter(|first| **first == module);
+                let check =
+                    written.map(|written| quote_spanned!(at=> use ::core::#module::*; use #written::*; use #name as _));
+                quote_spanned!(at=> ({ #check; __ka::functions::#name::#twin }))
+            }
+            Naming::Default => match function.qself.as_ref().map(|qself| &qself.ty) {
+                Some(ty) => quote_spanned!(at=> <#ty as __ka::mirrors::Default>::#twin),
+                None => quote_spanned!(at=> __ka::mirrors::Default::#twin),
+            },
+            Naming::Member => {
+                *last = twin;
+                return (path.to_token_stream(), owner_tokens(self.concrete_owner(function).as_deref()));
+            }
+            Naming::Free => {
+                quote_spanned!(at=> <__ka::a_function_that_a_kernel_calls_must_be_marked_as_device!(#path)>::#twin)
+            }
+        };
+        (twin_path, owner_tokens(None))
+    }
+
+    /// The name before a member's, unless rustc is sure to look for the member in traits alone.
+    fn concrete_owner(&self, member: &ExprPath) -> Option<String> {
+        let type_params = self.type_params?;
+        let (first, owner) = match &member.qself {
+            Some(qself) if qself.position > 0 => return None,
+            Some(qself) => (qself.ty.to_token_stream().into_iter().next()?.to_string(), String::new()),
+            None => {
+                (member.path.segments[0].ident.to_string(), member.path.segments.iter().nth_back(1)?.ident.to_string())
+            }
+        };
+        (!type_params.contains(&first)).then_some(owner)
     }
 
     /// A value that the host evaluates when the kernel is lowered.
@@ -88,14 +140,20 @@ impl Translator<'_> {
         let span = path.span();
         let (values, tokens) = self.exprs(call.iter().flat_map(|call| &call.args));
         let (site, variable) = self.record_site(span);
+        let members = (0..values.len() as u32).map(|index| syn::Index { index, span });
         let fields = (0..).map(|number: usize| number.to_string()).zip(values).collect();
-        let arguments = call.map(|call| quote_spanned!(call.paren_token.span.join()=> (#(#tokens),*)));
+        // With braces, rustc refuses a name that is really a function or a constant.
+        let arguments = quote_spanned!(span=> { #(#members: #tokens),* });
         let kind = ExprKind::Record { site, variant: last_name(&path.path), fields, rest: None };
         (node(kind, span), quote_spanned!(span=> __ka::is(#variable, #path #arguments)))
     }
 
-    fn call_site(&mut self, span: Span) -> (Site, Ident) {
-        self.probed_site("call", "result_if_known", span)
+    fn call_site(&mut self, owner: &TokenStream, span: Span) -> (Site, Ident) {
+        let list = tag_list();
+        self.sites.add(
+            span,
+            |site| quote_spanned!(span=> __ka::tags::call(#site, (&#site).result_if_known(), #owner, #list);),
+        )
     }
 
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Both {
@@ -108,6 +166,7 @@ impl Translator<'_> {
             Expr::Path(path) if path.path.get_ident().is_none_or(|name| self.scopes.find(name).is_none()) => path,
             _ => {
                 let ((callee, callee_tokens), (arguments, tokens)) = (self.expr(function), self.exprs(&call.args));
+                self.scopes.note_change(&callee, None);
                 let tokens = quote_spanned!(parentheses=> #callee_tokens(#(#tokens),*));
                 return (node(ExprKind::CallValue(callee, arguments), parentheses), tokens);
             }
@@ -122,15 +181,31 @@ impl Translator<'_> {
             return self.tuple_record(path, Some(call));
         }
         let (arguments, tokens) = self.exprs(&call.args);
-        let ((site, variable), twin) = (self.call_site(span), twin_path(path));
+        let (twin, owner) = self.twin_path(path);
+        let (site, variable) = self.call_site(&owner, span);
         let tokens = quote_spanned!(parentheses=> #twin(#(#tokens),*));
         (node(ExprKind::Call(site, arguments), span), quote_spanned!(span=> __ka::call(#variable, #tokens)))
     }
 
     pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Both {
         let (span, method, turbofish) = (call.method.span(), twin_name(&call.method), &call.turbofish);
-        let ((receiver, receiver_tokens), (arguments, tokens)) = (self.expr(&call.receiver), self.exprs(&call.args));
-        let (site, variable) = self.call_site(span);
+        if let (true, Some(text)) = (call.method == "expect", call.args.first().and_then(as_text)) {
+            let option = &call.receiver;
+            return self.expr(&parse_quote_spanned!(span=> #option.unwrap_or_else(|| ::core::panic!("{}", #text))));
+        }
+        let ((receiver, mut receiver_tokens), (arguments, tokens)) =
+            (self.expr(&call.receiver), self.exprs(&call.args));
+        let owner = match self.type_params {
+            None => owner_tokens(None),
+            Some([]) => owner_tokens(Some("")),
+            Some(_) => {
+                let (_, receiver) = self.site("type_name", span);
+                receiver_tokens = quote_spanned!(span=> (*__ka::at(#receiver, &#receiver_tokens)));
+                quote!((&#receiver).owner_if_named())
+            }
+        };
+        let (site, variable) = self.call_site(&owner, span);
+        self.scopes.note_change(&receiver, Some(site));
         let tokens = quote_spanned!(span=> __ka::call(#variable, #receiver_tokens.#method #turbofish(#(#tokens),*)));
         (node(ExprKind::Method(site, receiver, arguments), span), tokens)
     }

@@ -61,6 +61,15 @@ impl Translator<'_> {
     pub(super) fn block(&mut self, block: &syn::Block) -> Both {
         let (opened, outer_rows) = (self.scopes.open(), self.sites.enter_block());
         let (mut statements, mut tail, mut copy) = (Vec::new(), None, TokenStream::new());
+        for statement in &block.stmts {
+            if let syn::Stmt::Item(
+                syn::Item::Fn(syn::ItemFn { sig: syn::Signature { ident, .. }, .. })
+                | syn::Item::Const(syn::ItemConst { ident, .. }),
+            ) = statement
+            {
+                self.scopes.declare_item(ident);
+            }
+        }
         for (number, statement) in block.stmts.iter().enumerate() {
             let ((tree, tokens), semicolon) = match statement {
                 syn::Stmt::Local(local) => {

@@ -85,6 +85,9 @@ impl Translator<'_> {
             Expr::Cast(cast) => self.cast(cast),
             Expr::Reference(syn::ExprReference { and_token, mutability, expr, .. }) => {
                 let (tree, tokens) = self.expr(expr);
+                if mutability.is_some() {
+                    self.scopes.note_change(&tree, None);
+                }
                 (
                     node(ExprKind::Borrow(mutability.is_some(), tree), and_token.span),
                     quote!(#and_token #mutability #tokens),
@@ -152,6 +155,9 @@ impl Translator<'_> {
         };
         let (left, a) = self.literal_or_expr(&binary.left, Some(LiteralType::Operand(site, 0)));
         let (right, b) = self.literal_or_expr(&binary.right, Some(LiteralType::Operand(site, 1)));
+        if matches!(kind, OperatorKind::Compound) {
+            self.scopes.note_change(&left, None);
+        }
         let (kind, tokens) = match kind {
             OperatorKind::Arithmetic => (
                 ExprKind::Operator(site, vec![left, right]),
@@ -229,7 +235,7 @@ impl Translator<'_> {
         let dots = &record.dot2_token;
         let tokens =
             quote_spanned!(span=> __ka::is(#variable, #path { #(#members: #value_tokens,)* #dots #rest_tokens }));
-        (node(ExprKind::Record { site, variant: super::call::last_name(path), fields, rest }, span), tokens)
+        (node(ExprKind::Record { site, variant: super::last_name(path), fields, rest }, span), tokens)
     }
 
     fn range(&mut self, range: &syn::ExprRange) -> Both {

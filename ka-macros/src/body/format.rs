@@ -26,7 +26,7 @@ struct Values {
     decode: TokenStream,
 }
 
-fn as_text(expr: &Expr) -> Option<&LitStr> {
+pub fn as_text(expr: &Expr) -> Option<&LitStr> {
     match expr {
         Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => Some(text),
         Expr::Group(group) => as_text(&group.expr),

@@ -13,13 +13,20 @@ use super::format::Message;
 use super::{Both, Translator, node};
 use crate::twin::private_ident;
 
+/// The macros that the host evaluates as they are written.
+const HOST_MACROS: [&str; 3] = ["cfg", "line", "column"];
+
 impl Translator<'_> {
     pub(super) fn macro_call(&mut self, call: &Macro) -> Both {
-        // The original has the same call, so rustc explains what is wrong with its arguments.
-        self.known_macro(call).unwrap_or_else(|error| {
+        let (tree, tokens) = self.known_macro(call).unwrap_or_else(|error| {
             self.errors.0.push(error);
             (super::unit(call.span()), quote!(()))
-        })
+        });
+        match call.path.get_ident().filter(|name| !HOST_MACROS.iter().any(|known| name == known)) {
+            // The name is ambiguous if the macro is a user's.
+            Some(name) => (tree, quote_spanned!(name.span()=> { { use __ka::macros::*; use #name as _; } #tokens })),
+            None => (tree, tokens),
+        }
     }
 
     fn known_macro(&mut self, call: &Macro) -> syn::Result<Both> {
@@ -28,8 +35,10 @@ impl Translator<'_> {
             Ok(Punctuated::<Expr, Token![,]>::parse_terminated.parse2(tokens.clone())?.into_iter().collect())
         };
         let too_few = || syn::Error::new(span, format!("`{name}!` needs more arguments"));
-        Ok(match name.as_str() {
-            "cfg" | "line" | "column" => self.constant(call),
+        let first = &call.path.segments[0].ident;
+        let is_standard = call.path.segments.len() == 1 || first == "std" || first == "core";
+        Ok(match if is_standard { name.as_str() } else { "" } {
+            known if HOST_MACROS.contains(&known) => self.constant(call),
             "matches" => self.expr(&matches_as_match(call)?),
             "print" | "println" | "eprint" | "eprintln" => {
                 let stream = if name.starts_with('e') { Stream::Error } else { Stream::Out };
@@ -63,7 +72,7 @@ impl Translator<'_> {
             },
             "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
                 let assert = syn::Ident::new(&name["debug_".len()..], span);
-                self.expr(&parse_quote_spanned!(span=> if cfg!(debug_assertions) { #assert!(#tokens); }))
+                self.expr(&parse_quote_spanned!(span=> if cfg!(debug_assertions) { ::core::#assert!(#tokens); }))
             }
             "vec" | "format" => self.reject(&call.path, "kernels have no heap; use an array such as `[0.0; 8]`, or a `View`"),
             _ => self.reject(

@@ -17,6 +17,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 
+pub use self::call::last_name;
 use self::scope::Scopes;
 use self::sites::{Sites, tag_list};
 use crate::Errors;
@@ -28,13 +29,14 @@ pub struct Translation {
     /// The statements of the copy.
     copy: TokenStream,
     sites: Sites,
+    is_users: bool,
 }
 
 impl Translation {
     /// An expression of type `Code` that holds the tree, the copy and the tags.
-    pub fn into_code(self, returns: &Ident, is_users: bool) -> TokenStream {
+    pub fn into_code(self, returns: &Ident) -> TokenStream {
         let syntax = proc_macro2::Literal::byte_string(&self.function.encode());
-        let file = if is_users { quote!(::core::file!()) } else { quote!("") };
+        let file = if self.is_users { quote!(::core::file!()) } else { quote!("") };
         let tags = self.sites.finish(returns, &self.copy);
         quote!(__ka::Code::Source { syntax: #syntax, file: #file, tags: #tags })
     }
@@ -46,6 +48,8 @@ type Both<T = Expr> = (T, TokenStream);
 struct Translator<'a> {
     errors: &'a mut Errors,
     scopes: Scopes,
+    /// In a user's code, the names that stand for any type.
+    type_params: Option<&'a [String]>,
     sites: Sites,
     /// Statements that tag the constants of the patterns just read, and must be placed in the copy.
     pattern_constants: TokenStream,
@@ -56,10 +60,11 @@ pub fn function<'a>(
     name: &Ident,
     params: impl Iterator<Item = (&'a syn::Pat, &'a Ident)>,
     block: &syn::Block,
+    type_params: Option<&[String]>,
     errors: &mut Errors,
 ) -> Translation {
     Unsupported(errors).visit_block_mut(&mut block.clone());
-    let mut translator = Translator::new(errors, Scopes::default());
+    let mut translator = Translator::new(errors, Scopes::default(), type_params);
     let (mut trees, mut copy) = (Vec::new(), TokenStream::new());
     for (pattern, site) in params {
         let (tree, tokens) = translator.irrefutable(pattern);
@@ -81,7 +86,7 @@ pub fn host_function(
 ) -> (Translation, Vec<Ident>) {
     Unsupported(errors).visit_expr_mut(&mut function.clone());
     let closure = if let syn::Expr::Closure(closure) = function { Some(closure) } else { None };
-    let mut translator = Translator::new(errors, Scopes::inside_host(closure.is_some()));
+    let mut translator = Translator::new(errors, Scopes::inside_host(closure.is_some()), Some(&[]));
     let (body, tokens) = translator.expr(function);
     let copy = match closure {
         Some(closure) => {
@@ -123,12 +128,13 @@ fn unit(span: Span) -> Expr {
 }
 
 impl<'a> Translator<'a> {
-    fn new(errors: &'a mut Errors, scopes: Scopes) -> Self {
-        Self { errors, scopes, sites: Sites::default(), pattern_constants: TokenStream::new() }
+    fn new(errors: &'a mut Errors, scopes: Scopes, type_params: Option<&'a [String]>) -> Self {
+        Self { errors, scopes, type_params, sites: Sites::default(), pattern_constants: TokenStream::new() }
     }
 
     fn finish(self, function: Function, copy: TokenStream) -> Translation {
-        Translation { function, copy, sites: self.sites }
+        let copy = [self.scopes.checks, copy].into_iter().collect();
+        Translation { function, copy, sites: self.sites, is_users: self.type_params.is_some() }
     }
 
     /// A new site whose tag the runtime's function of this name makes.

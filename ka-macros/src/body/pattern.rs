@@ -88,6 +88,9 @@ impl Translator<'_> {
             (Some(_), None) => Binding::Reference,
             (Some(_), Some(_)) => Binding::MutableReference,
         };
+        if mode == Binding::MutableReference {
+            self.scopes.note_mutable_binding();
+        }
         let (local, name) = self.scopes.bind(ident, mode == Binding::Mutable, context.start);
         let (inner, inner_tokens) = match subpat {
             Some((at, inner)) => {
@@ -157,6 +160,7 @@ impl Translator<'_> {
             }
             _ => {
                 let (place, tokens) = self.expr(left);
+                self.scopes.note_change(&place, None);
                 (Pattern::Place(place), tokens)
             }
         }

@@ -1,21 +1,23 @@
 //! Resolves variables and labels.
+//!
+//! In code from `macro_rules!`, names that look alike can differ by hygiene. A macro can only guess at that, so each
+//! guess leaves a statement in the copy that rustc refuses if it resolves the name otherwise.
 
 use std::collections::HashMap;
 
-use ka_syntax::{Local, Target};
-use proc_macro2::Ident;
-use quote::format_ident;
+use ka_syntax::{Capture, Expr, ExprKind, Local, Site, Target};
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
 use syn::Lifetime;
 use syn::ext::IdentExt;
 
 use crate::twin::private_ident;
 
-#[derive(Clone)]
 struct Variable {
-    local: Local,
+    name: Ident,
+    /// `None` for an item, which hides the variables outside its block.
+    local: Option<Local>,
     mutable: bool,
-    /// Whether it hides another variable.
-    shadows: bool,
     /// How many closures were open at its binding.
     closure_depth: usize,
 }
@@ -35,23 +37,31 @@ pub struct Scopes {
     order: Vec<Ident>,
     locals: Local,
     /// What each open closure captures.
-    closures: Vec<Vec<(Local, bool)>>,
+    closures: Vec<Vec<Capture>>,
+    /// Whether an open closure has a `ref mut` binding, through which it may change anything.
+    binds_mutably: bool,
     breakables: Vec<Breakable>,
     targets: Target,
     /// In the closure of `func!`, the host's variables that it has used so far.
     host: Option<Vec<(Ident, Local)>>,
+    /// The statements that check the guesses about hygiene.
+    pub checks: TokenStream,
 }
 
-impl Variable {
-    /// The name in the copy. Hygiene can tell apart names that look alike here, in code from `macro_rules!`.
-    /// A name of its own for each shadowing variable makes that an error in the copy, never a wrong variable.
-    fn spelling(&self, name: &Ident) -> Ident {
-        match name {
-            _ if name == "self" => private_ident("self"),
-            _ if self.shadows => format_ident!("{}_{}_", name.unraw(), self.local, span = name.span()),
-            _ => name.clone(),
-        }
-    }
+/// Whether two names come from the same expansion, if that is known. rustc prints a span as `#expansion bytes(..)`.
+fn origins_are_same(a: &Ident, b: &Ident) -> Option<bool> {
+    let [a, b] = [a, b].map(|name| format!("{:?}", name.span()));
+    a.starts_with('#').then(|| a.split(' ').next() == b.split(' ').next())
+}
+
+/// Which of some declarations that look like `name`, innermost last, it probably means, and whether that is sure.
+fn guess<'a>(name: &Ident, declared: impl DoubleEndedIterator<Item = &'a Ident> + ExactSizeIterator) -> (usize, bool) {
+    let innermost = declared.len() - 1;
+    let alike = declared
+        .enumerate()
+        .rfind(|(_, declared)| origins_are_same(declared, name) == Some(true))
+        .map(|(place, _)| place);
+    (alike.unwrap_or(innermost), alike == Some(innermost))
 }
 
 impl Scopes {
@@ -79,33 +89,51 @@ impl Scopes {
         self.order[opened..].to_vec()
     }
 
-    /// A variable with no name.
-    pub fn temporary(&mut self) -> Local {
+    fn new_local(&mut self) -> Local {
         self.locals += 1;
         self.locals - 1
     }
 
+    fn declare(&mut self, name: &Ident, local: Option<Local>, mutable: bool) {
+        let variable = Variable { name: name.clone(), local, mutable, closure_depth: self.closures.len() };
+        self.variables.entry(name.unraw().to_string()).or_default().push(variable);
+        self.order.push(name.clone());
+    }
+
+    /// Notes a function or a constant of the block that starts here.
+    pub fn declare_item(&mut self, name: &Ident) {
+        self.declare(name, None, false);
+    }
+
     /// Binds a name, unless an earlier alternative of the pattern that began at `pattern_start` already has.
     pub fn bind(&mut self, name: &Ident, mutable: bool, pattern_start: usize) -> (Local, Ident) {
-        let text = name.unraw().to_string();
-        if !self.order[pattern_start..].contains(name) {
-            let (local, closure_depth) = (self.temporary(), self.closures.len());
-            let same_name = self.variables.entry(text).or_default();
-            same_name.push(Variable { local, mutable, shadows: !same_name.is_empty(), closure_depth });
-            self.order.push(name.clone());
+        let earlier: Vec<&Ident> = self.order[pattern_start..].iter().filter(|other| *other == name).collect();
+        if !earlier.iter().any(|other| origins_are_same(other, name).unwrap_or(true)) {
+            self.checks
+                .extend(earlier.iter().map(|other| quote!({ let #other = (); let #name = 0; let () = #other; })));
+            let local = self.new_local();
+            self.declare(name, Some(local), mutable);
         }
         self.find(name).expect("the name was just bound")
     }
 
     /// The variable that a name means here, and its name in the copy.
     pub fn find(&mut self, name: &Ident) -> Option<(Local, Ident)> {
-        let variable = self.variables.get(&name.unraw().to_string())?.last()?;
-        for captures in &mut self.closures[variable.closure_depth..] {
-            if !captures.contains(&(variable.local, variable.mutable)) {
-                captures.push((variable.local, variable.mutable));
+        let alike = self.variables.get(&name.unraw().to_string()).filter(|alike| !alike.is_empty())?;
+        let (place, is_sure) = guess(name, alike.iter().map(|variable| &variable.name));
+        let Variable { name: declared, local, mutable, closure_depth } = &alike[place];
+        // Items have no hygiene.
+        let local = local.filter(|_| alike[place..].iter().all(|variable| variable.local.is_some()))?;
+        if !is_sure && name != "self" {
+            let inner = alike[place + 1..].iter().map(|variable| &variable.name);
+            self.checks.extend(quote!({ let #declared = (); #(let #inner = 0;)* let () = #name; }));
+        }
+        for captures in &mut self.closures[*closure_depth..] {
+            if captures.iter().all(|capture| capture.local != local) {
+                captures.push(Capture { local, mutable: *mutable, may_change: false, receiver_at: Vec::new() });
             }
         }
-        Some((variable.local, variable.spelling(name)))
+        Some((local, if name == "self" { private_ident("self") } else { name.clone() }))
     }
 
     /// As `find`, but in `func!` an unknown name in lower case is a variable of the host.
@@ -113,20 +141,44 @@ impl Scopes {
         let text = name.unraw().to_string();
         let is_unknown = self.variables.get(&text).is_none_or(Vec::is_empty);
         if self.host.is_some() && is_unknown && !text.starts_with(char::is_uppercase) && text != "self" {
-            let local = self.temporary();
-            self.variables.insert(text, vec![Variable { local, mutable: false, shadows: false, closure_depth: 0 }]);
+            let local = self.new_local();
+            let variable = Variable { name: name.clone(), local: Some(local), mutable: false, closure_depth: 0 };
+            self.variables.insert(text, vec![variable]);
             self.host.as_mut()?.push((name.clone(), local));
         }
         self.find(name)
     }
 
     pub fn open_closure(&mut self) {
+        self.binds_mutably &= !self.closures.is_empty();
         self.closures.push(Vec::new());
     }
 
     /// What the closure that ends here captures.
-    pub fn close_closure(&mut self) -> Vec<(Local, bool)> {
-        self.closures.pop().unwrap_or_default()
+    pub fn close_closure(&mut self) -> Vec<Capture> {
+        let mut captures = self.closures.pop().unwrap_or_default();
+        captures.iter_mut().for_each(|capture| capture.may_change |= self.binds_mutably);
+        captures
+    }
+
+    /// Notes that the open closures may change a place, or that they do if the method at a site takes `&mut self`.
+    pub fn note_change(&mut self, place: &Expr, method: Option<Site>) {
+        match &*place.kind {
+            ExprKind::Field(base, _) | ExprKind::Index(_, base, _) | ExprKind::Deref(_, base) => {
+                self.note_change(base, method);
+            }
+            ExprKind::Local(local) => {
+                for capture in self.closures.iter_mut().flatten().filter(|capture| capture.local == *local) {
+                    capture.may_change |= method.is_none();
+                    capture.receiver_at.extend(method);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn note_mutable_binding(&mut self) {
+        self.binds_mutably = true;
     }
 
     pub fn open_breakable(&mut self, label: Option<&syn::Label>, is_loop: bool) -> Target {
@@ -141,11 +193,23 @@ impl Scopes {
     }
 
     /// What `break` or `continue` with this label leaves. If there is none, rustc says so for the original.
-    pub fn target(&self, label: Option<&Lifetime>) -> Target {
-        let is_meant = |breakable: &&Breakable| match label {
-            Some(label) => breakable.label.as_ref().is_some_and(|own| own.ident == label.ident),
-            None => breakable.is_loop,
+    pub fn target(&mut self, label: Option<&Lifetime>) -> Target {
+        let Some(label) = label else {
+            return self.breakables.iter().rfind(|breakable| breakable.is_loop).map_or(0, |inner| inner.target);
         };
-        self.breakables.iter().rev().find(is_meant).map_or(0, |breakable| breakable.target)
+        let labelled = self.breakables.iter().filter_map(|each| Some((each.label.as_ref()?, each.target)));
+        let alike: Vec<(&Lifetime, Target)> = labelled.filter(|(own, _)| own.ident == label.ident).collect();
+        if alike.is_empty() {
+            return 0;
+        }
+        let (place, _) = guess(&label.ident, alike.iter().map(|(own, _)| &own.ident));
+        let (declared, target) = alike[place];
+        for (other, _) in &alike[place + 1..] {
+            self.checks.extend(quote!(#declared: { let _: u8 = #other: { break #label (); }; };));
+        }
+        if origins_are_same(&declared.ident, &label.ident) != Some(true) {
+            self.checks.extend(quote!(#declared: { break #label; };));
+        }
+        target
     }
 }

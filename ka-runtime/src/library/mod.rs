@@ -42,9 +42,17 @@ pub mod methods {
     pub use super::sequence::{
         ArrayMethods as _, IntoIteratorMethods as _, IteratorMethods as _, RangeMethods as _, SliceMethods as _,
     };
-    pub use crate::twin::tags::probes::{
-        KnownResult as _, KnownType as _, MutableIndex as _, OtherOperands as _, PrimitiveOperands as _,
-        SharedIndex as _, UnknownResult as _, UnknownType as _,
+    pub use crate::twin::probes::{
+        KnownResult as _, KnownType as _, MutableIndex as _, NamedReceiver as _, OtherOperands as _,
+        OtherReceiver as _, PrimitiveOperands as _, SharedIndex as _, UnknownResult as _, UnknownType as _,
+    };
+}
+
+/// The standard library's macros that kernels can call.
+pub mod macros {
+    pub use std::{
+        assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne, eprint, eprintln, matches, panic,
+        print, println, todo, unimplemented, unreachable,
     };
 }
 

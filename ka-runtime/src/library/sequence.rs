@@ -8,7 +8,7 @@ use ka_macros::device;
 
 use crate::lower::{Adapter, Intrinsic};
 use crate::twin::tags::Constant;
-use crate::types::{Element, Number};
+use crate::types::{Element, Integer, Number};
 
 #[device(extension)]
 impl<T, const K: usize> ArrayMethods<T, K> for [T; K] {
@@ -129,6 +129,44 @@ impl<I: Iterator> IteratorMethods<I> for I {
         for item in self {
             visit(item);
         }
+    }
+
+    fn any<F: FnMut(I::Item) -> bool>(&mut self, test: F) -> bool {
+        let mut test = test;
+        for item in *self {
+            if test(item) {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn all<F: FnMut(I::Item) -> bool>(&mut self, test: F) -> bool {
+        let mut test = test;
+        for item in *self {
+            if !test(item) {
+                return false;
+            }
+        }
+        true
+    }
+
+    fn count(self) -> usize {
+        self.fold(0, |count, _| count + 1)
+    }
+
+    fn min(self) -> Option<I::Item>
+    where
+        I::Item: Integer,
+    {
+        self.fold(None, |least: Option<I::Item>, item| Some(least.unwrap_or(item).min(item)))
+    }
+
+    fn max(self) -> Option<I::Item>
+    where
+        I::Item: Integer,
+    {
+        self.fold(None, |most: Option<I::Item>, item| Some(most.unwrap_or(item).max(item)))
     }
 
     fn sum<S: Number + Sum<I::Item>>(self) -> S {

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use ka_syntax::{Closure, Expr, Function, Pattern, Site};
+use ka_syntax::{Capture, Closure, Expr, ExprKind, Function, Pattern, Site};
 
 use super::control::RETURN;
-use super::node::{Kind, Node};
+use super::node::{Cell, Kind, Node};
 use super::{Code, Flow, Frame, Lowerer};
 use crate::twin::tags::Tag;
 use crate::twin::{self, Callee};
@@ -43,7 +43,14 @@ impl Lowerer<'_> {
 
     pub(super) fn callee(&self, site: Site) -> Flow<Callee> {
         match self.site(site) {
-            Tag::Call(callee, _) | Tag::Operator { callee, .. } => Ok(callee()),
+            Tag::Call(callee, _, None) | Tag::Operator { callee, .. } => Ok(callee()),
+            Tag::Call(callee, _, Some(owner)) => match callee() {
+                Callee { hidden: Some((of_trait, method)), .. } if of_trait != *owner => self.fail(format!(
+                    "this `{method}` is the type's own, which is not `#[device]` and hides that of `{of_trait}`; \
+                     put `#[device]` on its impl, or write `{of_trait}::{method}(..)`"
+                )),
+                callee => Ok(callee),
+            },
             _ => self.unexpected("a call"),
         }
     }
@@ -81,6 +88,19 @@ impl Lowerer<'_> {
         let callee = self.callee(site)?;
         let (depth, mutable) = references(callee.receiver);
         let place = self.place(receiver, mutable)?;
+        let is_kept = place.depth() > 0
+            || matches!(
+                *receiver.kind,
+                ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Deref(..)
+            );
+        if mutable
+            && is_kept
+            && matches!(callee.code, twin::Code::Source { file: "", .. })
+            && place.target().is_iterator()
+        {
+            return self
+                .fail("a kernel cannot advance an iterator that is kept in a variable; make it where it is used");
+        }
         let target = match depth {
             0 => self.read(place.target()),
             _ if mutable => self.allocate(place.target())?,
@@ -97,7 +117,7 @@ impl Lowerer<'_> {
     /// Generic code that makes a `None` cannot tell what a `Some` would hold, and the caller may store one there.
     pub(super) fn completed(&mut self, site: Site, result: Node) -> Node {
         match *self.site(site) {
-            Tag::Call(_, Some(ty)) if result.lacks_variant() => match self.zeros(&ty()) {
+            Tag::Call(_, Some(ty), _) if result.lacks_variant() => match self.zeros(&ty()) {
                 Some(zeros) => result.filled_from(&zeros),
                 None => result,
             },
@@ -108,21 +128,33 @@ impl Lowerer<'_> {
     /// A closure holds a copy of each variable that it moves, and a reference to each other.
     pub(super) fn closure(&mut self, syntax: &Rc<Closure>) -> Flow {
         let mut captures = Vec::new();
-        for &(local, _) in &syntax.captures {
-            let place = self.local(local)?;
-            captures.push(if syntax.moves { self.read(&place) } else { place.reference() });
+        for capture in &syntax.captures {
+            let place = self.local(capture.local)?;
+            captures.push(match syntax.moves {
+                true => self.read(&place),
+                false if self.may_be_consumed(capture, &place)? => self.read(&place).reference(),
+                false => place.reference(),
+            });
         }
         let code = ClosureCode { syntax: syntax.clone(), code: self.frame.code.clone() };
         Ok(Node::group(Kind::Closure(Rc::new(code)), captures))
     }
 
+    /// Whether a closure without `move` may take the variable's value, which can then be replaced before it runs.
+    /// If it only borrows the value, that cannot change meanwhile, so a copy serves in either case.
+    fn may_be_consumed(&self, capture: &Capture, place: &Node) -> Flow<bool> {
+        let is_small = !place.has_cell(&|cell| matches!(cell, Cell::Slot(..)));
+        let is_candidate = capture.mutable && !capture.may_change && matches!(place, Node::Group(..)) && is_small;
+        let only_reads = |so_far, site: &Site| Ok(so_far && !references(self.callee(*site)?.receiver).1);
+        capture.receiver_at.iter().try_fold(is_candidate, only_reads)
+    }
+
     /// A function value with storage for the captures that it may change.
     pub(super) fn allocate_captures(&mut self, function: &Node) -> Flow {
         let Node::Group(Kind::Closure(closure), captures) = function else { return Ok(function.clone()) };
-        let stored = captures
-            .iter()
-            .zip(&closure.syntax.captures)
-            .map(|(capture, &(_, mutable))| if mutable { self.allocate(capture) } else { Ok(capture.clone()) });
+        let stored = captures.iter().zip(&closure.syntax.captures).map(|(capture, &Capture { mutable, .. })| {
+            if mutable { self.allocate(capture) } else { Ok(capture.clone()) }
+        });
         Ok(function.with_parts(stored.collect::<Flow<Vec<_>>>()?))
     }
 
@@ -135,7 +167,7 @@ impl Lowerer<'_> {
                     Some(place) if !syntax.moves => place.clone(),
                     _ => capture.clone(),
                 });
-                let locals = syntax.captures.iter().map(|(local, _)| *local).zip(places).collect();
+                let locals = syntax.captures.iter().map(|capture| capture.local).zip(places).collect();
                 let frame = Frame { code: code.clone(), locals, exits: Vec::new() };
                 self.inline(frame, syntax.params.iter().zip(arguments), &syntax.body)
             }

@@ -43,7 +43,7 @@ impl Lowerer<'_> {
             ExprKind::Literal(literal, ty) => self.literal_type(*literal, *ty).map(|ty| self.literal(*literal, ty)),
             ExprKind::Constant(site) => self.constant_at(*site),
             ExprKind::Function(site) => match self.site(*site) {
-                Tag::Callee(callee) => Ok(Node::group(Kind::Function(*callee), [])),
+                Tag::Call(callee, ..) => self.callee(*site).map(|_| Node::group(Kind::Function(*callee), [])),
                 _ => self.unexpected("a function"),
             },
             ExprKind::Operator(site, operands) | ExprKind::Call(site, operands) => {

@@ -1,5 +1,7 @@
 //! Merges the values that several paths bring to one point.
 
+use rustc_hash::FxHashMap;
+
 use super::node::{Cell, Node};
 use crate::ir::{Builder, Op, StmtKind, Type, Value, Var};
 
@@ -13,6 +15,8 @@ struct Port {
 pub struct Join {
     /// Values from this one on are made inside the paths.
     first_inner: Value,
+    /// The same for variables.
+    first_inner_var: usize,
     /// The shape of the result. Each of its values is the number of a port.
     merged: Option<Node>,
     ports: Vec<Port>,
@@ -20,7 +24,12 @@ pub struct Join {
 
 impl Join {
     pub fn new(ir: &Builder) -> Self {
-        Self { first_inner: Value::new(ir.kernel.values.len()), merged: None, ports: Vec::new() }
+        Self {
+            first_inner: Value::new(ir.kernel.values.len()),
+            first_inner_var: ir.kernel.vars.len(),
+            merged: None,
+            ports: Vec::new(),
+        }
     }
 
     pub fn is_reached(&self) -> bool {
@@ -30,8 +39,27 @@ impl Join {
     /// Ends a path with a value. Gives `None` if it cannot be merged with those of the other paths.
     pub fn arrive(&mut self, ir: &mut Builder, value: &Node) -> Option<()> {
         let known = self.merged.take().unwrap_or(Node::Missing);
-        self.merged = Some(self.merge(ir, &known, value)?);
+        let mut moved = FxHashMap::default();
+        let value = value.map_cells(&mut |_, cell| self.move_out(ir, cell, &mut moved));
+        self.merged = Some(self.merge(ir, &known, &value)?);
         Some(())
+    }
+
+    /// `if c { &mut (a + 1) }` keeps its temporary alive after the join, so that needs a variable outside the paths.
+    fn move_out(&mut self, ir: &mut Builder, cell: &Cell, moved: &mut FxHashMap<Var, Var>) -> Cell {
+        match cell {
+            Cell::Var(var) if var.index() >= self.first_inner_var => {
+                Cell::Var(*moved.entry(*var).or_insert_with(|| {
+                    let value = ir.get(*var);
+                    let port = self.open_port(ir, value);
+                    self.ports[port.index()].var
+                }))
+            }
+            Cell::Choice(index, cells) => {
+                Cell::Choice(*index, cells.iter().map(|cell| self.move_out(ir, cell, moved)).collect())
+            }
+            _ => cell.clone(),
+        }
     }
 
     /// Declares the variables. It comes before the statement that holds the paths.

@@ -67,6 +67,8 @@ impl Kind {
         match (self, other) {
             (Self::Indexed(a), Self::Indexed(b)) => a == b,
             (Self::Closure(a), Self::Closure(b)) => Rc::ptr_eq(a, b),
+            // Two functions have one type once they are coerced to pointers.
+            (Self::Function(a), Self::Function(b)) => std::ptr::fn_addr_eq(*a, *b),
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }
     }
@@ -204,6 +206,15 @@ impl Node {
         match self {
             Self::Group(Kind::Record(_), parts) => parts[1].parts(),
             _ => self.parts(),
+        }
+    }
+
+    pub fn is_iterator(&self) -> bool {
+        match self {
+            Self::Group(Kind::Record(record), _) => {
+                matches!(record.kind, RecordKind::Range | RecordKind::InclusiveRange)
+            }
+            _ => matches!(self, Self::Group(Kind::Iterator(_), _)),
         }
     }
 

@@ -6,6 +6,8 @@
 
 mod copy;
 mod func;
+pub mod hiding;
+pub mod probes;
 pub mod tags;
 
 use std::any::type_name;
@@ -63,6 +65,15 @@ pub struct Callee {
     /// The name of its result's type.
     pub(crate) returns: &'static str,
     pub(crate) code: Code,
+    /// The names of its trait and itself, if its type has an inherent method of that name with no twin.
+    pub(crate) hidden: Option<(&'static str, &'static str)>,
+}
+
+impl Callee {
+    /// Notes whether this method of a trait is hidden.
+    pub fn hidden_if(self, is_hidden: fn(&str) -> bool, of_trait: &'static str, method: &'static str) -> Self {
+        Self { hidden: is_hidden(method).then_some((of_trait, method)), ..self }
+    }
 }
 
 /// What a function does.
@@ -105,7 +116,7 @@ pub fn twin<F: Fn(Site<R>) -> Callee + Copy, R>(_: F) -> Twin<Closure<F, R>, R> 
 
 /// A function with this first parameter, this result and this code.
 pub fn callee<First, R>(_: Site<First>, _: Site<R>, code: Code) -> Callee {
-    Callee { receiver: type_name::<First>(), returns: type_name::<R>(), code }
+    Callee { receiver: type_name::<First>(), returns: type_name::<R>(), code, hidden: None }
 }
 
 /// The twin of `==` for an enum with no fields.

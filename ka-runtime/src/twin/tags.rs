@@ -21,10 +21,9 @@ pub enum Tag {
     Length(usize),
     /// A value.
     Constant(fn() -> Constant),
-    /// A function.
-    Callee(CalleeFn),
-    /// A function that is called, and the structure of its result, where that has one.
-    Call(CalleeFn, Option<fn() -> Ty>),
+    /// A function; the structure of its result, where that is known; and if an inherent method may hide it, the name
+    /// of the type or the trait that the source reaches it through.
+    Call(CalleeFn, Option<fn() -> Ty>, Option<&'static str>),
     /// An operator.
     Operator {
         /// Its method.
@@ -52,8 +51,11 @@ pub struct Constant {
 
 impl Constant {
     pub(crate) fn of<T: DeviceType>(value: &T) -> Self {
-        let flat = Flat::of(value);
-        Self { ty: T::ty(), words: flat.words[..].into(), variants: flat.variants[..].into() }
+        Self::new(T::ty(), &Flat::of(value))
+    }
+
+    fn new(ty: Ty, flat: &Flat) -> Self {
+        Self { ty, words: flat.words[..].into(), variants: flat.variants[..].into() }
     }
 }
 
@@ -70,10 +72,10 @@ impl List {
 
 /// Defines functions that add a tag to a list. A body calls thousands, and inlining them takes LLVM long.
 macro_rules! tags {
-    ($($variant:ident: fn $name:ident[$($generics:tt)*]($site:ty $(, $param:ident: $ty:ty)?) => $tag:expr;)*) => {$(
+    ($($variant:ident: fn $name:ident[$($generics:tt)*]($site:ty $(, $param:ident: $ty:ty)*) => $tag:expr;)*) => {$(
         #[doc = concat!("Adds a [`Tag::", stringify!($variant), "`].")]
         #[inline(never)]
-        pub fn $name<$($generics)*>(_: Site<$site>, $($param: $ty,)? tags: &mut List) {
+        pub fn $name<$($generics)*>(_: Site<$site>, $($param: $ty,)* tags: &mut List) {
             tags.0.push($tag);
         }
     )*};
@@ -84,15 +86,43 @@ tags! {
     Ty: fn declared[T](T, ty: Option<fn() -> Ty>) => Tag::Ty(ty.map(|ty| ty()));
     Ty: fn printed[T: Printed<Marker>, Marker](T) => Tag::Ty(Some(T::Value::ty()));
     Length: fn length[T, const N: usize]([T; N]) => Tag::Length(N);
-    Constant: fn constant[T: DeviceType, F: Fn() -> T + Copy](F) => Tag::Constant(|| Constant::of(&conjure::<F>()()));
-    Callee: fn callee[B: Body](B) => Tag::Callee(B::callee);
-    Call: fn call[B: Body, R](Twin<B, R>, result: Option<fn() -> Ty>) => Tag::Call(B::callee, result);
+    Constant: fn constant[T: Fixed<Marker>, Marker, F: Fn() -> T + Copy](F) => Tag::Constant(|| conjure::<F>()().constant());
+    Call: fn callee[B: Body](B, owner: Option<&'static str>) => Tag::Call(B::callee, None, owner);
+    Call: fn call[B: Body, R](Twin<B, R>, result: Option<fn() -> Ty>, owner: Option<&'static str>) =>
+        Tag::Call(B::callee, result, owner);
     Record: fn record[T: Record](T, ty: Option<fn() -> Ty>) => Tag::Record(T::DECLARATION, ty.map(|ty| ty()));
     Formatter: fn formatter[F: Fn(&mut Words) -> String + Copy](F) => Tag::Formatter(|words| conjure::<F>()(words));
     Operator: fn neg[T: mirrors::Neg](T) => operator::<T, T>(T::neg_marked_as_device.body(), false);
     Operator: fn not[T: mirrors::Not](T) => operator::<T, T>(T::not_marked_as_device.body(), false);
     Index: fn index[A: mirrors::Index<I> + ?Sized, I](Indexing<A, I>, index_mut: Option<CalleeFn>) =>
         Tag::Index(A::index_marked_as_device.body(), index_mut);
+}
+
+/// A value that a kernel can take from a constant: a device type, or a slice of them.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot use a constant of type `{Self}`",
+    label = "the host computes this for the kernel",
+    note = "put `#[derive(DeviceType)]` on a struct or an enum"
+)]
+pub trait Fixed<Marker> {
+    /// The value.
+    fn constant(&self) -> Constant;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeviceType> Fixed<()> for T {
+    fn constant(&self) -> Constant {
+        Constant::of(self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeviceType> Fixed<[(); 0]> for &[T] {
+    fn constant(&self) -> Constant {
+        let mut flat = Flat::default();
+        self.iter().for_each(|entry| entry.flatten(&mut flat));
+        Constant::new(Ty::Reference(false, Box::new(Ty::Array(Box::new(T::ty()), self.len()))), &flat)
+    }
 }
 
 /// A value that a kernel can put in a message: an element, or a reference to one.
@@ -149,66 +179,6 @@ operators! {
 
 /// The types of an indexing: what is indexed, and by what.
 pub struct Indexing<A: ?Sized, I>(PhantomData<fn() -> (*const A, I)>);
-
-/// Questions whose answer depends on whether a bound holds.
-///
-/// Each is asked of a `&Site`. Method lookup tries the impl for `Site` first, and takes that for `&Site` only if the
-/// first one's bounds do not hold.
-pub mod probes {
-    use super::{CalleeFn, DeviceType, HasBody, Indexing, Site, Twin, Ty, mirrors};
-
-    macro_rules! probe {
-        ($yes:ident $no:ident fn $method:ident() -> $result:ty {
-            [$($strong:tt)*] $strong_site:ty => $if_so:expr, [$($weak:tt)*] $weak_site:ty => $if_not:expr
-        }) => {
-            #[doc(hidden)]
-            pub trait $yes {
-                fn $method(&self) -> $result;
-            }
-
-            impl<$($strong)*> $yes for Site<$strong_site> {
-                fn $method(&self) -> $result {
-                    $if_so
-                }
-            }
-
-            #[doc(hidden)]
-            pub trait $no {
-                fn $method(&self) -> $result;
-            }
-
-            impl<$($weak)*> $no for &Site<$weak_site> {
-                fn $method(&self) -> $result {
-                    $if_not
-                }
-            }
-        };
-    }
-
-    probe!(KnownType UnknownType fn ty_if_known() -> Option<fn() -> Ty> {
-        [T: DeviceType] T => Some(T::ty), [T] T => None
-    });
-
-    probe!(KnownResult UnknownResult fn result_if_known() -> Option<fn() -> Ty> {
-        [B, R: DeviceType] Twin<B, R> => Some(R::ty), [T] T => None
-    });
-
-    probe!(PrimitiveOperands OtherOperands fn has_primitive_operands() -> bool {
-        [L: Concrete, R: Concrete] (L, R) => true, [T] T => false
-    });
-
-    probe!(MutableIndex SharedIndex fn index_mut_if_any() -> Option<CalleeFn> {
-        [A: mirrors::IndexMut<I> + ?Sized, I] Indexing<A, I> => Some(A::index_mut_marked_as_device.body()), [T] T => None
-    });
-
-    /// A primitive that the source names, as opposed to a type parameter that stands for one.
-    pub trait Concrete {}
-
-    macro_rules! concrete {
-        ($($ty:ty)*) => { $(impl Concrete for $ty {})* };
-    }
-    concrete!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
-}
 
 /// The host's copy of a value in a message.
 pub fn decode<T: Printed<Marker>, Marker>(_: Site<T>, words: &mut Words) -> T::Value {

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 use std::marker::PhantomData;
-use std::ops::{Range, RangeInclusive};
+use std::ops::{Bound, Range, RangeBounds, RangeInclusive};
 
 use super::{DeviceType, Element, Flat, Ty, Words};
 
@@ -129,6 +129,10 @@ macro_rules! ranges {
             fn flatten<'a>(&'a self, flat: &mut Flat<'a>) {
                 let $this = self;
                 $ends.into_iter().for_each(|end| end.flatten(flat));
+                // `a..=b` keeps its ends when it has yielded its last integer, and only says that `b` is excluded.
+                if RecordKind::$kind == RecordKind::InclusiveRange && matches!(self.end_bound(), Bound::Excluded(_)) {
+                    flat.words.iter_mut().rev().zip([0, 1]).for_each(|(word, end)| *word = end);
+                }
             }
         }
     )*};

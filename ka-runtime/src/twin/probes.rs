@@ -1,0 +1,71 @@
+//! Questions whose answer depends on whether a bound holds.
+//!
+//! Each is asked of a `&Site`. Method lookup tries the impl for `Site` first, and takes that for `&Site` only if the
+//! first one's bounds do not hold.
+
+use super::tags::Indexing;
+use super::{CalleeFn, HasBody, Site, Twin};
+use crate::library::mirrors;
+use crate::types::{DeviceType, Ty};
+
+macro_rules! probe {
+    ($yes:ident $no:ident fn $method:ident() -> $result:ty {
+        [$($strong:tt)*] $strong_site:ty => $if_so:expr, [$($weak:tt)*] $weak_site:ty => $if_not:expr
+    }) => {
+        #[doc(hidden)]
+        pub trait $yes {
+            fn $method(&self) -> $result;
+        }
+
+        impl<$($strong)*> $yes for Site<$strong_site> {
+            fn $method(&self) -> $result {
+                $if_so
+            }
+        }
+
+        #[doc(hidden)]
+        pub trait $no {
+            fn $method(&self) -> $result;
+        }
+
+        impl<$($weak)*> $no for &Site<$weak_site> {
+            fn $method(&self) -> $result {
+                $if_not
+            }
+        }
+    };
+}
+
+probe!(KnownType UnknownType fn ty_if_known() -> Option<fn() -> Ty> {
+    [T: DeviceType] T => Some(T::ty), [T] T => None
+});
+
+probe!(PrimitiveOperands OtherOperands fn has_primitive_operands() -> bool {
+    [L: Concrete, R: Concrete] (L, R) => true, [T] T => false
+});
+
+probe!(MutableIndex SharedIndex fn index_mut_if_any() -> Option<CalleeFn> {
+    [A: mirrors::IndexMut<I> + ?Sized, I] Indexing<A, I> => Some(A::index_mut_marked_as_device.body()), [T] T => None
+});
+
+probe!(KnownResult UnknownResult fn result_if_known() -> Option<fn() -> Ty> {
+    [B, R: DeviceType] Twin<B, R> => Some(R::ty), [T] T => None
+});
+
+probe!(NamedReceiver OtherReceiver fn owner_if_named() -> Option<&'static str> {
+    [T: Named + ?Sized] T => Some(""), [T: ?Sized] T => None
+});
+
+/// A type whose inherent methods rustc can see, as opposed to a type parameter that stands for one.
+pub trait Named {}
+
+impl<T: Named + ?Sized> Named for &T {}
+impl<T: Named + ?Sized> Named for &mut T {}
+
+/// A primitive that the source names, as opposed to a type parameter that stands for one.
+pub trait Concrete {}
+
+macro_rules! concrete {
+    ($($ty:ty)*) => { $(impl Concrete for $ty {} impl Named for $ty {})* };
+}
+concrete!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
