@@ -88,6 +88,7 @@ impl Derive<'_> {
         let named = self.header(&self.input.generics, quote!(__ka::probes::Named));
         quote! {
             #named {}
+            #[diagnostic::do_not_recommend]
             #header {
                 const DECLARATION: &'static __ka::Declaration =
                     &__ka::Declaration { name: #name, kind: __ka::RecordKind::#kind, variants: &[#(#variants),*] };

@@ -5,6 +5,7 @@ use quote::{ToTokens, quote};
 use syn::visit_mut::VisitMut;
 use syn::{Attribute, Block, Expr, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Signature, TraitItem, parse_quote};
 
+use crate::body::last_name;
 use crate::mirror::{AddMirrors, is_standard, is_unmirrored, mirror_of, provided_methods};
 use crate::twin::{
     Source, Surroundings, WithoutHints, conditions, hidden, impl_marker, private_ident, twin, twin_name,
@@ -159,6 +160,10 @@ impl Expansion {
         with_twins.attrs.retain(|attribute| attribute.path().is_ident("cfg"));
         if let (Some((path, _)), Some(mirror)) = (&mut with_twins.trait_, mirror) {
             *path = mirror;
+            // The library's impls and their bounds mean nothing to users, except that an index has the wrong rank.
+            if self.role != Role::User && !last_name(path).starts_with("Index") {
+                with_twins.attrs.push(parse_quote!(#[diagnostic::do_not_recommend]));
+            }
         }
         let original = (self.role != Role::Mirror).then(|| quote!(#[allow(dead_code)] #block));
         let is_checked = self.role == Role::User && block.trait_.is_some();

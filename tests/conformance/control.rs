@@ -1,7 +1,7 @@
 //! Evaluation order, copies, control flow and patterns give rustc's answers.
 
 // The forms that clippy would rewrite are the ones under test.
-#![allow(clippy::style)]
+#![allow(clippy::style, clippy::redundant_closure_call)]
 
 use ka::prelude::*;
 

@@ -82,7 +82,7 @@ impl Translator<'_> {
         }
         let ((twin, owner), list) = (self.twin_path(path), tag_list());
         let (site, variable) =
-            self.sites.add(span, |site| quote_spanned!(span=> __ka::tags::callee(#site, #owner, #list);));
+            self.sites.add(span, |site| quote_spanned!(site.span()=> __ka::tags::callee(#site, #owner, #list);));
         (node(ExprKind::Function(site), span), quote_spanned!(span=> __ka::function(#variable, #path, #twin)))
     }
 
@@ -97,8 +97,9 @@ impl Translator<'_> {
                 // The name is ambiguous if the module is a user's.
                 let written =
                     function.path.segments.first().map(|first| &first.ident).filter(|first| **first == module);
-                let check =
-                    written.map(|written| quote_spanned!(at=> use ::core::#module::*; use #written::*; use #name as _));
+                let check = written.map(
+                    |written| quote_spanned!(at=> use #written::#name; { use ::core::#module::*; use #name as _; }),
+                );
                 quote_spanned!(at=> ({ #check; __ka::functions::#name::#twin }))
             }
             Naming::Default => match function.qself.as_ref().map(|qself| &qself.ty) {
@@ -152,7 +153,7 @@ impl Translator<'_> {
         let list = tag_list();
         self.sites.add(
             span,
-            |site| quote_spanned!(span=> __ka::tags::call(#site, (&#site).result_if_known(), #owner, #list);),
+            |site| quote_spanned!(site.span()=> __ka::tags::call(#site, (&#site).result_if_known(), #owner, #list);),
         )
     }
 

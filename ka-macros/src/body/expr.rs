@@ -121,7 +121,10 @@ impl Translator<'_> {
             Expr::Macro(call) => self.macro_call(&call.mac),
             Expr::Unsafe(block) => {
                 self.block(&block.block);
-                self.reject(block.unsafe_token, "kernel code cannot be `unsafe`; bounds checks are removed by proof")
+                self.reject(
+                    block.unsafe_token,
+                    "kernel code cannot be `unsafe`; bounds checks are removed where they are proven needless",
+                )
             }
             Expr::RawAddr(_) => self.reject(expr, "kernels have no raw pointers; use a `View` or a reference"),
             Expr::Async(_) | Expr::Await(_) => {

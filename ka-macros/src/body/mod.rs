@@ -140,13 +140,13 @@ impl<'a> Translator<'a> {
     /// A new site whose tag the runtime's function of this name makes.
     fn site(&mut self, tag: &str, span: Span) -> (Site, Ident) {
         let (tag, list) = (Ident::new(tag, span), tag_list());
-        self.sites.add(span, |site| quote_spanned!(span=> __ka::tags::#tag(#site, #list);))
+        self.sites.add(span, |site| quote_spanned!(site.span()=> __ka::tags::#tag(#site, #list);))
     }
 
     /// As `site`, for a function that also takes the answer of one of the runtime's probes.
     fn probed_site(&mut self, tag: &str, probe: &str, span: Span) -> (Site, Ident) {
         let (tag, probe, list) = (Ident::new(tag, span), Ident::new(probe, span), tag_list());
-        self.sites.add(span, |site| quote_spanned!(span=> __ka::tags::#tag(#site, (&#site).#probe(), #list);))
+        self.sites.add(span, |site| quote_spanned!(site.span()=> __ka::tags::#tag(#site, (&#site).#probe(), #list);))
     }
 
     /// Reports unsupported code, and goes on so as to find more.

@@ -18,7 +18,7 @@ macro_rules! mirror {
         #[doc(hidden)]
         #[diagnostic::on_unimplemented(
             message = "this operation on `{Self}` is not available in kernels",
-            label = "the impl that gives it is not marked `#[device]`",
+            label = "this needs an impl that is marked `#[device]`",
             note = "put `#[device]` on the impl; where the trait is derived, write the impl by hand"
         )]
         #[device(mirror)]

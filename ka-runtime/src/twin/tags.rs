@@ -132,6 +132,7 @@ pub trait Printed<Marker> {
     type Value: Element;
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Element> Printed<()> for T {
     type Value = T;
 }

@@ -152,6 +152,7 @@ macro_rules! tuples {
     (@one $($part:ident)*) => {
         // SAFETY: it flattens its parts in order.
         #[allow(non_snake_case, unused_variables)]
+        #[diagnostic::do_not_recommend]
         unsafe impl<$($part: DeviceType),*> DeviceType for ($($part,)*) {
             fn ty() -> Ty {
                 Ty::Tuple(vec![$($part::ty()),*])
@@ -166,6 +167,7 @@ macro_rules! tuples {
 
         // SAFETY: it is made of elements.
         #[allow(unused_variables, clippy::unused_unit)]
+        #[diagnostic::do_not_recommend]
         unsafe impl<$($part: Element),*> Element for ($($part,)*) {
             fn from_words(words: &mut Words) -> Self {
                 ($($part::from_words(words),)*)

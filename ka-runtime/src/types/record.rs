@@ -55,6 +55,7 @@ const fn variant(name: &'static str, fields: &'static [&'static str], discrimina
     Variant { name, fields, discriminant }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T> Record for Option<T> {
     const DECLARATION: &'static Declaration = &Declaration {
         name: "Option",
@@ -83,6 +84,7 @@ unsafe impl<T: Element> Element for Option<T> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl Record for Ordering {
     const DECLARATION: &'static Declaration = &Declaration {
         name: "Ordering",
@@ -111,6 +113,7 @@ unsafe impl Element for Ordering {
 
 macro_rules! ranges {
     ($($range:ident $kind:ident |$this:ident| $ends:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<T> Record for $range<T> {
             const DECLARATION: &'static Declaration = &Declaration {
                 name: stringify!($range),
