@@ -108,3 +108,62 @@ pub fn nbody(item: Item, out: &mut View<f32>, x: &View<f32>, y: &View<f32>, z: &
     }
     out[i] = (ax * ax + ay * ay + az * az).sqrt();
 }
+
+/// A group of 8 rows moves a tile of 32.
+#[kernel(float = "fused", group = [8, 32])]
+pub fn transpose(item: Item<2>, out: &mut View<f32, 2>, input: &View<f32, 2>) {
+    let tile = item.shared_uninit::<f32, 2>([32, 33]);
+    let ([y, x], [j, i]) = (item.local(), item.group());
+    for r in 0..4 {
+        tile[[y + 8 * r, x]] = input[[32 * j + y + 8 * r, 32 * i + x]];
+    }
+    item.barrier();
+    for r in 0..4 {
+        out[[32 * i + y + 8 * r, 32 * j + x]] = tile[[x, y + 8 * r]];
+    }
+}
+
+#[kernel(float = "fused", group = [16, 16])]
+pub fn matmul(item: Item<2>, c: &mut View<f32, 2>, a: &View<f32, 2>, b: &View<f32, 2>) {
+    let (tile_a, tile_b) = (item.shared_uninit::<f32, 2>([16, 16]), item.shared_uninit::<f32, 2>([16, 16]));
+    let ([y, x], [row, column]) = (item.local(), item.global());
+    let mut sum = 0.0;
+    for tile in 0..a.shape()[1] as isize / 16 {
+        tile_a[[y, x]] = a[[row, 16 * tile + x]];
+        tile_b[[y, x]] = b[[16 * tile + y, column]];
+        item.barrier();
+        for k in 0..16 {
+            sum += tile_a[[y, k]] * tile_b[[k, x]];
+        }
+        item.barrier();
+    }
+    c[[row, column]] = sum;
+}
+
+#[kernel(float = "fused", group = 256)]
+pub fn reduce(item: Item, partial: &mut View<f32>, x: &View<f32>) {
+    let (sums, [l]) = (item.shared_uninit::<f32, 1>([256]), item.local());
+    sums[l] = x[item.global()];
+    item.barrier();
+    let mut s = 128;
+    while s > 0 {
+        if l < s {
+            sums[l] += sums[l + s];
+        }
+        item.barrier();
+        s /= 2;
+    }
+    if l == 0 {
+        partial[item.group()] = sums[0];
+    }
+}
+
+#[kernel(float = "fused", group = 256)]
+pub fn histogram(item: Item, bins: &mut View<i32>, keys: &View<i32>) {
+    let (counts, [l], [group]) = (item.shared::<i32, 1>([256]), item.local(), item.group());
+    for r in 0..16 {
+        atomic_add(&mut counts[keys[group * 4096 + r * 256 + l]], 1);
+    }
+    item.barrier();
+    atomic_add(&mut bins[l], counts[l]);
+}

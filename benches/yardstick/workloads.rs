@@ -21,6 +21,10 @@ pub const ALL: &[(&str, Workload)] = &[
     ("blackscholes", blackscholes),
     ("haversine", haversine),
     ("nbody", nbody),
+    ("transpose", transpose),
+    ("matmul", matmul),
+    ("reduce", reduce),
+    ("histogram", histogram),
 ];
 
 /// Values in `[0, 1)` with 24 bits each, a function of their position.
@@ -112,4 +116,32 @@ fn nbody(device: &Device) -> Result<Measurement> {
     let n = 8192;
     let (x, y, z) = (uniform(device, n, 1)?, uniform(device, n, 2)?, uniform(device, n, 3)?);
     measure(device, device.zeros([n])?, |out| device.launch(n, kernels::nbody(out, &x, &y, &z)))
+}
+
+fn matrix(device: &Device, n: usize, seed: u32) -> Result<Array<f32, 2>> {
+    device.upload_shaped([n, n], &Vec::from_iter(noise(n * n, seed)))
+}
+
+fn transpose(device: &Device) -> Result<Measurement> {
+    let n = 4096;
+    let input = matrix(device, n, 1)?;
+    measure(device, device.zeros([n, n])?, |out| device.launch([n / 4, n], kernels::transpose(out, &input)))
+}
+
+fn matmul(device: &Device) -> Result<Measurement> {
+    let n = 1024;
+    let (a, b) = (matrix(device, n, 1)?, matrix(device, n, 2)?);
+    measure(device, device.zeros([n, n])?, |c| device.launch([n, n], kernels::matmul(c, &a, &b)))
+}
+
+fn reduce(device: &Device) -> Result<Measurement> {
+    let n = 1 << 24;
+    let x = uniform(device, n, 1)?;
+    measure(device, device.zeros([n / 256])?, |partial| device.launch(n, kernels::reduce(partial, &x)))
+}
+
+fn histogram(device: &Device) -> Result<Measurement> {
+    let n = 1 << 24;
+    let keys = device.upload(&Vec::from_iter(noise(n, 1).map(|x: f32| (256.0 * x) as i32)))?;
+    measure(device, device.zeros([256])?, |bins| device.launch(n / 16, kernels::histogram(bins, &keys)))
 }
