@@ -80,7 +80,7 @@ impl Site {
             let address = |lane| {
                 let column = if pattern == Pattern::Consecutive { first + self.rows.within_chunk(lane) } else { 0 };
                 let index = frame.integer(self.index, self.index_type, chunk * CHUNK + lane);
-                self.element(origin, index.wrapping_add(column as i64))
+                self.element(origin, index.wrapping_add((column as i64).wrapping_mul(self.access.spacing.into())))
             };
             if has_runs && mask.iter().fold(u32::MAX, |a, b| a & b) != 0 {
                 whole(chunk, address(0));

@@ -7,15 +7,20 @@ use ka_runtime::ir::Stored;
 use super::Stores;
 use super::emit::{Emitter, define, emit};
 use super::types::{Scalar, Ty, Val};
+use crate::memory::ALIGNMENT;
 use crate::plan::{Access, Base, Pattern, Reg};
 
 /// Up to this many scalars apart, a field of consecutive elements is reached by masked vectors and a shuffle.
-const MAX_SPREAD: u32 = 4;
+const MAX_SPREAD: u64 = 4;
+/// How many groups ahead a load is prefetched. A group reads many short runs at once, which processors do not foresee.
+const GROUPS_AHEAD: i64 = 2;
 
 /// Where the scalars of one vector lie.
 enum Place {
     /// From this address on, the given number of scalars apart.
     Run(Val, usize),
+    /// From this address on, the given number of bytes apart.
+    Apart(Val, u64),
     /// At a vector of addresses.
     Each(Val),
 }
@@ -27,6 +32,7 @@ impl Emitter<'_> {
             self.uniform_addresses(access).iter().map(|address| self.load(ty, &address.name)).collect()
         } else {
             let (places, masks) = (self.places(access), self.piece_masks(access));
+            self.prefetch(access, &places);
             let (ty, overreaches) = (ty.times(self.piece(access)), self.may_overreach(access));
             let load = |(place, mask): (&Place, Option<Val>)| {
                 self.load_vector(access, ty, place, mask.filter(|_| !overreaches))
@@ -35,6 +41,20 @@ impl Emitter<'_> {
             self.join(pieces)
         };
         loaded.iter().map(|value| self.resize(value, self.ty(to), false)).collect()
+    }
+
+    fn prefetch(&mut self, access: &Access, places: &[Place]) {
+        if access.slope == 0 || !access.is_contiguous() {
+            return;
+        }
+        let per_line = ALIGNMENT.min(self.layout.pitch * access.stride as usize)
+            / (self.layout.segment() * access.stride as usize);
+        for place in places.iter().step_by(per_line.max(1)) {
+            let Place::Run(address, _) = place else { continue };
+            let ahead = self.past(&address.name, access.slope.wrapping_mul(GROUPS_AHEAD));
+            let [to_read, second_level, as_data] = [0, 2, 1].map(|flag| Ty::I32.constant(flag));
+            self.call(None, "prefetch.p0", &[&ahead, &to_read, &second_level, &as_data]);
+        }
     }
 
     /// The address of a scalar, or one for each segment. A segment with no active lane reads the tile instead.
@@ -61,16 +81,28 @@ impl Emitter<'_> {
         let size = access.ty.size();
         let mask = match (place, mask) {
             (Place::Run(address, 1), None) => return define!(self, ty, "load {ty}, {address}, align {size}"),
+            // Unlike a gather's, these loads need no vector of addresses, and are much faster on some processors.
+            (Place::Apart(address, step), None) => {
+                return (0..ty.lanes as u64).fold(ty.zero(), |vector, lane| {
+                    let address = self.past(&address.name, lane * step);
+                    let scalar = self.load(ty.times(0), &address.name);
+                    define!(self, ty, "insertelement {vector}, {scalar}, i64 {lane}")
+                });
+            }
             (_, mask) => mask.unwrap_or_else(|| Ty::BOOL.times(ty.lanes).constant(true)),
         };
-        let mut masked = |name: &str, address: &Val, mask: &Val| {
+        let masked = |emitter: &mut Self, name: &str, address: &Val, mask: &Val| {
             let ty = ty.times(mask.ty.lanes);
             let name = format!("masked.{name}.{}.{}", ty.suffix(), address.ty.suffix());
-            self.call(Some(ty), &name, &[address, &Ty::I32.constant(size), mask, &ty.zero()])
+            emitter.call(Some(ty), &name, &[address, &Ty::I32.constant(size), mask, &ty.zero()])
         };
         match *place {
-            Place::Each(ref addresses) => masked("gather", addresses, &mask),
-            Place::Run(ref address, 1) => masked("load", address, &mask),
+            Place::Each(ref addresses) => masked(self, "gather", addresses, &mask),
+            Place::Apart(ref address, step) => {
+                let addresses = self.apart(address, step, ty.lanes);
+                masked(self, "gather", &addresses, &mask)
+            }
+            Place::Run(ref address, 1) => masked(self, "load", address, &mask),
             Place::Run(ref address, spread) => {
                 let mask = self.spread(&mask, spread);
                 let run =
@@ -89,6 +121,10 @@ impl Emitter<'_> {
         }
         let (values, piece) = (self.vectors(value), self.piece(access));
         let (values, places, masks) = (self.split(values, piece), self.places(access), self.piece_masks(access));
+        let streams = self.stores == Stores::Streamed && self.layout.streamable.contains(&access.base);
+        if streams && self.plan.group.is_some() {
+            return self.stream_rows(access, &values, &places);
+        }
         for ((place, mut mask), value) in places.into_iter().zip(masks).zip(values) {
             let mut value = self.resize(&value, ty.times(piece), false);
             if let Some(mask) = mask.take_if(|_| self.may_overreach(access)) {
@@ -99,13 +135,41 @@ impl Emitter<'_> {
         }
     }
 
+    /// A group cannot shift its strips to align them, so it streams if its rows happen to start at cache lines.
+    fn stream_rows(&mut self, access: &Access, values: &[Val], places: &[Place]) {
+        let starts = self.segment_addresses(access).iter().fold(Ty::I64.zero(), |starts, row| {
+            let start = self.cast("ptrtoint", row, Ty::I64);
+            self.instruction("or", &starts, &start)
+        });
+        let excess = self.instruction("and", &starts, &Ty::I64.constant(ALIGNMENT - 1));
+        let is_aligned = self.compare("icmp eq", &excess, &Ty::I64.zero());
+        let runs = values.iter().zip(places).filter_map(|(value, place)| match place {
+            Place::Run(address, _) => Some((value, address)),
+            _ => None,
+        });
+        let size = access.ty.size();
+        self.branch(
+            &is_aligned,
+            false,
+            |emitter| runs.clone().for_each(|(value, address)| emitter.stream(access, value, address)),
+            |emitter| {
+                runs.clone().for_each(|(value, address)| emit!(emitter, "store {value}, {address}, align {size}"))
+            },
+        );
+    }
+
+    fn stream(&mut self, access: &Access, value: &Val, address: &Val) {
+        let alignment = (access.ty.size() as usize * value.ty.lanes).min(ALIGNMENT);
+        // The volatile store is never merged with a plain one in another branch, which would drop its hint.
+        emit!(self, "store volatile {value}, {address}, align {alignment}, !nontemporal !{{i32 1}}");
+    }
+
     fn store_vector(&mut self, access: &Access, value: Val, place: Place, mask: Option<Val>) {
         let size = access.ty.size();
         let mask = match (&place, mask) {
             (Place::Run(address, 1), None) => {
                 if self.stores == Stores::Streamed && self.layout.streamable.contains(&access.base) {
-                    let alignment = (size as usize * value.ty.lanes).min(crate::memory::ALIGNMENT);
-                    return emit!(self, "store {value}, {address}, align {alignment}, !nontemporal !{{i32 1}}");
+                    return self.stream(access, &value, address);
                 }
                 return emit!(self, "store {value}, {address}, align {size}");
             }
@@ -113,11 +177,17 @@ impl Emitter<'_> {
         };
         let (name, value, address, mask) = match place {
             Place::Each(addresses) => ("scatter", value, addresses, mask),
+            Place::Apart(address, step) => ("scatter", value, self.apart(&address, step, mask.ty.lanes), mask),
             Place::Run(address, 1) => ("store", value, address, mask),
             Place::Run(address, spread) => ("store", self.spread(&value, spread), address, self.spread(&mask, spread)),
         };
         let name = format!("masked.{name}.{}.{}", value.ty.suffix(), address.ty.suffix());
         self.call(None, &name, &[&value, &address, &Ty::I32.constant(size), &mask]);
+    }
+
+    fn apart(&mut self, address: &Val, step: u64, lanes: usize) -> Val {
+        let numbers = Ty::I32.times(lanes).vector(|lane| lane);
+        define!(self, Ty::POINTER.times(lanes), "getelementptr [{step} x i8], {address}, {numbers}")
     }
 
     /// Moves the lanes `spread` places apart, with zeros between.
@@ -152,15 +222,16 @@ impl Emitter<'_> {
             let (origin, indices) = (self.origin(access), self.vectors(access.index));
             return indices.iter().map(|index| Place::Each(self.element(access, &origin, index))).collect();
         }
-        let (lanes, size, rows) = (self.layout.segment(), access.ty.size(), self.segment_addresses(access));
+        let (lanes, size, rows) = (self.layout.segment(), u64::from(access.ty.size()), self.segment_addresses(access));
+        let step = u64::from(access.stride) * u64::from(access.spacing);
         let place = |(segment, row): (usize, &Val)| {
-            let start = self.element(access, row, &self.strip.first.clone());
-            let column = segment * lanes % self.layout.pitch;
-            if access.is_contiguous() || size >= 4 && access.stride <= MAX_SPREAD * size {
-                let address = self.element(access, &start, &Ty::I64.constant(column));
-                return Place::Run(address, (access.stride / size) as usize);
+            let first = self.strip.first.clone();
+            let start = define!(self, Ty::POINTER, "getelementptr [{step} x i8], {row}, {first}");
+            let address = self.past(&start.name, (segment * lanes % self.layout.pitch) as u64 * step);
+            match access.is_contiguous() || size >= 4 && step <= MAX_SPREAD * size {
+                true => Place::Run(address, (step / size) as usize),
+                false => Place::Apart(address, step),
             }
-            Place::Each(self.element(access, &start, &Ty::I32.times(lanes).vector(|lane| column + lane)))
         };
         rows.iter().enumerate().map(place).collect()
     }

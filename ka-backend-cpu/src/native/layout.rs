@@ -2,6 +2,7 @@
 
 use ka_runtime::ir::Type;
 
+use crate::memory::ALIGNMENT;
 use crate::plan::{self, Access, Base, Group, Level, Liveness, Plan, Profile, Reg, Step};
 use crate::simd::Simd;
 
@@ -39,8 +40,10 @@ pub struct Layout {
     pub anchor: Option<Access>,
     /// The shortest row that is worth aligning.
     pub aligned_length: usize,
-    /// The memories that are never read, and are written only at the anchor's elements.
+    /// The memories that are never read, and are written only at the anchor's elements or by whole rows of a group.
     pub streamable: Vec<Base>,
+    /// What an item, or a group, writes to those.
+    streamed_bytes: u64,
     /// The steps of the plan.
     steps: usize,
 }
@@ -59,7 +62,19 @@ impl Layout {
         let aligned_length = lanes * if profile.cost <= LIGHT_COST { 8 } else { 64 };
         // The grid does not tell how long shortened rows are.
         let may_stream = cfg!(target_arch = "x86_64") && !plan.row.iter().any(|step| matches!(step, Step::Shorten(_)));
-        let streamable = anchor.filter(|_| may_stream).map(|anchor| streamable(plan, &anchor));
+        let is_anchored = |access: &Access| {
+            let elements = |access: &Access| (access.index, access.offset, access.stride, access.is_contiguous());
+            anchor.is_some_and(|anchor| elements(access) == elements(&anchor))
+        };
+        let streamable = streamable(plan, |access| {
+            may_stream && plan.group.map_or_else(|| is_anchored(access), |group| fills_lines(group, access))
+        });
+        let mut streamed_bytes = 0;
+        plan.walk(|step| match step {
+            Step::Store(access, _) if streamable.contains(&access.base) => streamed_bytes += u64::from(access.stride),
+            _ => {}
+        });
+        let streamed_bytes = streamed_bytes * plan.group.map_or(1, |group| group.lanes() as u64);
         Self {
             simd,
             lanes,
@@ -67,7 +82,8 @@ impl Layout {
             vectors,
             anchor,
             aligned_length,
-            streamable: streamable.unwrap_or_default(),
+            streamable,
+            streamed_bytes,
             steps: profile.steps.max(1),
         }
     }
@@ -104,9 +120,9 @@ impl Layout {
     /// The better kind of stores for a grid.
     #[inline]
     pub fn stores_for(&self, length: u64, rows: u64) -> Stores {
-        let row_bytes = self.anchor.map_or(0, |anchor| length * u64::from(anchor.stride));
-        let bytes = row_bytes.saturating_mul(rows).saturating_mul(self.streamable.len() as u64);
-        if row_bytes >= STREAMED_ROW_BYTES && bytes >= STREAMED_BYTES { Stores::Streamed } else { Stores::Cached }
+        let has_long_rows = self.anchor.is_none_or(|anchor| length * u64::from(anchor.stride) >= STREAMED_ROW_BYTES);
+        let bytes = length.saturating_mul(rows).saturating_mul(self.streamed_bytes);
+        if has_long_rows && bytes >= STREAMED_BYTES { Stores::Streamed } else { Stores::Cached }
     }
 }
 
@@ -151,14 +167,19 @@ fn is_alignable(plan: &Plan, access: &Access) -> bool {
     access.base != Base::Slots && access.is_contiguous() && access.stride >= 4 && is_known
 }
 
-fn streamable(plan: &Plan, anchor: &Access) -> Vec<Base> {
-    let elements = |access: &Access| (access.index, access.offset, access.stride, access.is_contiguous());
+/// Whether each row of a group stores as many bytes as whole cache lines have.
+fn fills_lines(group: Group, access: &Access) -> bool {
+    let is_whole = group.length == group.pitch && (group.length * access.stride as usize).is_multiple_of(ALIGNMENT);
+    let has_all_lanes = group.lanes() == group.padded_lanes();
+    matches!(access.base, Base::Memory(_)) && access.is_contiguous() && access.stride >= 4 && is_whole && has_all_lanes
+}
+
+fn streamable(plan: &Plan, can_stream: impl Fn(&Access) -> bool) -> Vec<Base> {
     let mut suits = rustc_hash::FxHashMap::default();
     plan.walk(|step| match step {
         Step::Load(_, access) | Step::Atomic(_, access, _) => *suits.entry(access.base).or_default() = false,
         Step::Store(access, _) => {
-            *suits.entry(access.base).or_insert(true) &=
-                elements(access) == elements(anchor) && access.mask == plan.present;
+            *suits.entry(access.base).or_insert(true) &= can_stream(access) && access.mask == plan.present;
         }
         _ => {}
     });

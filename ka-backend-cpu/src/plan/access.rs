@@ -38,13 +38,16 @@ impl Lowering<'_> {
     /// An access to a constant array of scalars.
     pub(super) fn array_access(&mut self, base: Base, ty: Stored, index: Value) -> Access {
         let (shape, index) = (self.shapes.value(index), self.offset(index));
+        let spaced = self.spaced.get(&index).copied();
+        let (index, spacing) = spaced.map_or((index, 1), |spaced| (spaced.offset, spaced.spacing));
         let (pattern, mask) = match shape {
+            _ if spaced.is_some() => (Pattern::Consecutive, self.mask),
             Shape::Consecutive => (Pattern::Consecutive, self.mask),
             Shape::Varying => (Pattern::Scattered, self.mask),
             _ if self.plan.register(index).wide => (Pattern::Uniform, self.mask),
             _ => (Pattern::Uniform, self.constant(Type::Bool, 1)),
         };
-        Access { base, offset: 0, stride: ty.size(), ty, index, pattern, mask, writable: false }
+        Access { base, offset: 0, stride: ty.size(), ty, index, pattern, spacing, slope: 0, mask, writable: false }
     }
 
     pub(super) fn buffer_access(&mut self, address: Address) -> Access {
@@ -53,7 +56,9 @@ impl Lowering<'_> {
             Some(&start) => (Base::Shared, start as i64),
             None => (Base::Memory(address.buffer.index()), 0),
         };
+        let slope = self.slopes.get(address.index.index()).filter(|_| base != Base::Shared);
         Access {
+            slope: slope.map_or(0, |slope| slope.wrapping_mul(buffer.element.size.into())),
             offset: start + i64::from(address.displacement) * i64::from(buffer.element.size) + i64::from(field.offset),
             stride: buffer.element.size,
             writable: buffer.writable,
@@ -78,7 +83,8 @@ impl Lowering<'_> {
             let lane = self.binary(BinaryOp::Sub, self.lane_ids, first);
             (Pattern::Scattered, self.binary(BinaryOp::Add, element, lane))
         };
-        Access { base: Base::Slots, offset: 0, stride: ty.size(), ty, index, pattern, mask: self.mask, writable: true }
+        let (base, stride, mask) = (Base::Slots, ty.size(), self.mask);
+        Access { base, offset: 0, stride, ty, index, pattern, spacing: 1, slope: 0, mask, writable: true }
     }
 
     /// How many copies an entry has, and by how much a lane's id exceeds the number of its copy.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::access::stored;
 use super::control::{Join, Thinning};
-use super::group::{self, Group, Regions};
+use super::group::{self, Group, Regions, Spaced};
 use super::hoist::{self, Placement};
 use super::{Base, Level, Plan, Reg, Register, Source, Step};
 
@@ -51,6 +51,9 @@ pub(super) struct Lowering<'a> {
     pub slot_starts: Vec<usize>,
     /// Where each shared buffer starts in the thread's room.
     pub shared_starts: FxHashMap<BufferId, usize>,
+    pub spaced: FxHashMap<Reg, Spaced>,
+    /// How much each value grows from group to group. Empty where nothing is to be fetched ahead.
+    pub slopes: Vec<i64>,
     invariants: FxHashMap<(Type, Source), Reg>,
 }
 
@@ -126,6 +129,8 @@ impl<'a> Lowering<'a> {
             vars: vec![present; kernel.vars.len()],
             slot_starts,
             shared_starts: FxHashMap::default(),
+            spaced: FxHashMap::default(),
+            slopes: Vec::new(),
             invariants: FxHashMap::default(),
         }
     }
@@ -257,7 +262,11 @@ impl<'a> Lowering<'a> {
             Op::CompareSwap(address, expected, value) => {
                 return self.atomic(address, AtomicOp::Swap, value, Some(expected));
             }
-            op => return self.compute(ty, op.map_operands(|operand| self.operand(shape, operand))),
+            op => {
+                let reg = self.compute(ty, op.map_operands(|operand| self.operand(shape, operand)));
+                self.note_spacing(value, reg);
+                return reg;
+            }
         };
         self.load(ty, access)
     }

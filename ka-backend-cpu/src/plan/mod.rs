@@ -146,6 +146,10 @@ pub struct Access {
     /// An `I64`, or an `I32` to sign-extend.
     pub index: Reg,
     pub pattern: Pattern,
+    /// The elements from one lane to the next of a `Consecutive` access. Outside groups it is one.
+    pub spacing: u32,
+    /// A guess at how many bytes further on the next group reaches, or zero.
+    pub slope: i64,
     /// The lanes that take part. A `Uniform` access with a scalar index ignores it.
     pub mask: Reg,
     /// Whether the memory may change during the launch.
@@ -168,7 +172,7 @@ pub enum Base {
 pub enum Pattern {
     /// One scalar access at the index, or one for each row.
     Uniform,
-    /// The row's extended index plus `Id(0)`. An `I32` cannot have wrapped: both terms are within about 2^30.
+    /// The row's extended index plus `Id(0)` times the spacing. An `I32` cannot have wrapped: both terms are within about 2^30.
     Consecutive,
     /// The lane's own index.
     Scattered,
@@ -184,7 +188,7 @@ impl Register {
 impl Access {
     /// Whether the lanes' scalars lie side by side.
     pub fn is_contiguous(&self) -> bool {
-        self.pattern == Pattern::Consecutive && self.stride == self.ty.size()
+        self.pattern == Pattern::Consecutive && self.spacing == 1 && self.stride == self.ty.size()
     }
 }
 

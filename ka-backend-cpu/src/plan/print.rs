@@ -82,7 +82,8 @@ impl Plan {
         let index = self.name_of(access.index);
         let element = match access.pattern {
             Pattern::Uniform => index,
-            Pattern::Consecutive => format!("{index} + x"),
+            Pattern::Consecutive if access.spacing == 1 => format!("{index} + x"),
+            Pattern::Consecutive => format!("{index} + {} x", access.spacing),
             Pattern::Scattered => format!("each {index}"),
         };
         let offset = if access.offset == 0 { String::new() } else { format!(" {:+} bytes", access.offset) };

@@ -16,7 +16,7 @@ fn start(name: &str, elements: &[&[Stored]]) -> (Builder, [Value; 2]) {
     (ir, ids)
 }
 
-fn at(buffer: usize, index: Value, displacement: i32) -> Address {
+pub fn at(buffer: usize, index: Value, displacement: i32) -> Address {
     Address { buffer: BufferId::new(buffer), index, displacement, field: 0 }
 }
 

@@ -2,6 +2,7 @@
 //! from one executor to the other. The operations themselves are tested with those of every backend.
 
 mod allocations;
+mod groups;
 mod kernels;
 
 use ka_backend_cpu::{CpuBackend, Executor};
@@ -46,7 +47,7 @@ fn assert_faults(
             memories.push(memory);
         }
         let buffers: Vec<&Memory> = memories.iter().map(|memory| &**memory).collect();
-        let (program, grid) = (backend.compile(kernel).unwrap(), Grid { items, group: [1; 3] });
+        let (program, grid) = (backend.compile(kernel).unwrap(), Grid { items, group: kernel.group.unwrap_or([1; 3]) });
         let mut actual = vec![0_u32; expected.len()];
         // SAFETY: each test sizes its buffers for its grid.
         unsafe {

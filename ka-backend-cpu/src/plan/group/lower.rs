@@ -6,8 +6,8 @@ use ka_runtime::ir::{BinaryOp, CompareOp, Conversion, Op, Stmt, StmtKind, Type, 
 use ka_runtime::passes::uniformity::Shape;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Group;
 use super::regions::{self, Origin, Origins, Part, Region, Uses};
+use super::{Group, strides};
 use crate::plan::lower::Lowering;
 use crate::plan::{Reg, Source, Step};
 
@@ -38,6 +38,7 @@ impl<'l, 'a> Regions<'l, 'a> {
             }
         }
         group.reserve(margin);
+        lowering.slopes = strides::slopes(lowering.kernel);
         let mut regions = Self {
             lowering,
             group,
@@ -70,7 +71,13 @@ impl<'l, 'a> Regions<'l, 'a> {
                 Step::If { condition: self.lowering.whole(*condition), rare: false, then, otherwise }
             }
             Part::Scope(label, body) => Step::Scope(*label, self.parts(body)),
-            Part::Loop(label, body) => Step::Scope(*label, vec![Step::Loop(self.parts(body))]),
+            Part::Loop(label, body) => {
+                // What is fetched for the next group would have left the cache before this one ends.
+                let slopes = std::mem::take(&mut self.lowering.slopes);
+                let body = self.parts(body);
+                self.lowering.slopes = slopes;
+                Step::Scope(*label, vec![Step::Loop(body)])
+            }
             Part::Exit(label) => Step::Exit(*label),
         };
         self.lowering.steps.push(step);

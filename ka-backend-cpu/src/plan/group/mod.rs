@@ -8,9 +8,11 @@ mod lower;
 mod meetings;
 mod normalise;
 mod regions;
+mod strides;
 
 pub(super) use lower::Regions;
 pub(super) use normalise::normalise;
+pub(super) use strides::Spaced;
 
 /// Every executor's vectors have a number of lanes that divides this.
 const MOST_LANES: usize = 16;
@@ -45,7 +47,7 @@ impl Group {
     }
 
     /// The lanes that per-item memory has room for.
-    pub(super) fn padded_lanes(&self) -> usize {
+    pub fn padded_lanes(&self) -> usize {
         self.lanes().next_multiple_of(MOST_LANES)
     }
 
