@@ -152,7 +152,6 @@ macro_rules! tuples {
     (@one $($part:ident)*) => {
         // SAFETY: it flattens its parts in order.
         #[allow(non_snake_case, unused_variables)]
-        #[diagnostic::do_not_recommend]
         unsafe impl<$($part: DeviceType),*> DeviceType for ($($part,)*) {
             fn ty() -> Ty {
                 Ty::Tuple(vec![$($part::ty()),*])
