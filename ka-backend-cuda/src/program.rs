@@ -16,8 +16,8 @@ pub(crate) struct Build {
     info: KernelInfo,
 }
 
-/// A kernel gets launch bounds only if its group needs them, because the driver tells nothing of larger groups
-/// for a function that has them.
+/// A kernel gets launch bounds only if its group needs them, because they would tie the registers and the largest
+/// group that the driver reports to that one group.
 pub(crate) struct CudaProgram {
     unbounded: Build,
     /// Present if the kernel's group is too large for the registers that `unbounded` takes.

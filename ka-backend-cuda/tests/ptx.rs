@@ -9,7 +9,7 @@ use ka_runtime::ir::{
 
 /// A builder for a kernel with these buffers of floats, the first of them writable.
 fn builder(name: &str, buffers: &[&str]) -> Builder {
-    let buffer = |(number, name): (usize, &&str)| Buffer::global((*name), number == 0, Layout::of([Stored::F32]));
+    let buffer = |(number, name): (usize, &&str)| Buffer::global(*name, number == 0, Layout::of([Stored::F32]));
     let buffers = buffers.iter().enumerate().map(buffer).collect();
     Builder::new(&Kernel { name: name.to_owned(), buffers, ..Kernel::default() })
 }

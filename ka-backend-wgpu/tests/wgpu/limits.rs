@@ -2,7 +2,9 @@
 
 use ka_backend_wgpu::{Extensions, WgpuBackend};
 use ka_runtime::backend::Backend;
-use ka_runtime::ir::{BinaryOp, Builder, CompareOp, Conversion, Kernel, Op, Slot, StmtKind, Stored, Type, Value};
+use ka_runtime::ir::{
+    AtomicOp, BinaryOp, Builder, CompareOp, Conversion, Kernel, Op, Slot, StmtKind, Stored, Type, Value,
+};
 use ka_runtime::{ErrorKind, Result};
 
 use crate::{Array, at, kernel, launch, open, store};
@@ -126,11 +128,21 @@ fn missing_wide_atomics_are_named() {
     let Some(backend) = open(Extensions { i64_atomics: false, ..Extensions::ALL }) else { return };
     let counting = kernel(&[Stored::I64], |b, id| {
         let one = b.integer(Type::I64, 1);
-        b.value(Type::I64, Op::Atomic(ka_runtime::ir::AtomicOp::Swap, crate::at(0, id), one));
+        b.value(Type::I64, Op::Atomic(AtomicOp::Swap, at(0, id), one));
     });
     let error = backend.compile(&counting).map(drop).unwrap_err();
     assert!(
         error.kind() == ErrorKind::Unsupported && error.to_string().contains("SHADER_INT64_ATOMIC_ALL_OPS"),
         "{error}"
     );
+}
+
+#[test]
+fn subgroups_are_offered_only_where_allowed() {
+    let size = |extensions| open(extensions).map(|backend| backend.description().limits.subgroup_size);
+    let Some(denied) = size(Extensions { subgroups: false, ..Extensions::ALL }) else { return };
+    assert_eq!(denied, None);
+    // Lavapipe has subgroups of one size. Were they turned down, no test would reach their instructions.
+    let is_lavapipe = open(Extensions::ALL).is_some_and(|backend| backend.description().summary.contains("llvmpipe"));
+    assert!(!is_lavapipe || size(Extensions::ALL).flatten().is_some());
 }

@@ -56,7 +56,8 @@ impl Function {
 
     /// The blocks that fit on a multiprocessor. By `cuda_occupancy.h`, shared memory is handed out 128 bytes at a time.
     fn resident_blocks(&self, threads: u32, dynamic_bytes: usize) -> u32 {
-        if threads > self.max_threads() || dynamic_bytes > self.max_dynamic_bytes() as usize {
+        // The driver pays no heed to launch bounds here.
+        if threads > MAX_THREADS || dynamic_bytes > self.max_dynamic_bytes() as usize {
             return 0;
         }
         let bytes = (self.static_bytes() + dynamic_bytes as u32 + RESERVED_SHARED_BYTES).next_multiple_of(128);
