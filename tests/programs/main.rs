@@ -16,11 +16,16 @@ use std::ops::Range;
 use generator::Family;
 
 /// How many kernels one run of rustc builds.
-const KERNELS_IN_BATCH: u64 = 24;
+const KERNELS_IN_BATCH: u64 = 32;
 
 #[test]
 fn programs_give_rustcs_answers() {
     try_family(&generator::LONE_ITEMS, 96);
+}
+
+#[test]
+fn groups_do_what_a_thread_for_each_item_does() {
+    try_family(&generator::GROUPS, 10);
 }
 
 fn setting(variable: &str, default: u64) -> u64 {

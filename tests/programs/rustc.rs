@@ -50,6 +50,7 @@ fn build_and_run(name: &str, source: &str, arguments: &[String]) -> Result<Outpu
 fn libraries() -> Vec<String> {
     let mut arguments = vec![
         library("ka", "Device", TypeId::of::<ka::Device>()),
+        library("ka_runtime", "Error", TypeId::of::<ka_runtime::Error>()),
         library("fastrand", "Rng", TypeId::of::<fastrand::Rng>()),
     ];
     #[cfg(feature = "wgpu")]

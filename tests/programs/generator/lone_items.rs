@@ -11,9 +11,9 @@ const PROGRAMS_IN_KERNEL: u64 = 8;
 
 pub const LONE_ITEMS: Family = Family { name: "lone_items", programs_in_kernel: PROGRAMS_IN_KERNEL, program, case };
 
-const SHARED_PARAMS: &str = "arg: &Record, line: &View<i32>, grid: &View<u8, 2>";
+pub const SHARED_PARAMS: &str = "arg: &Record, line: &View<i32>, grid: &View<u8, 2>";
 
-fn floats(kernel: u64) -> Floats {
+pub fn floats(kernel: u64) -> Floats {
     match kernel % 12 {
         1 => Floats::Rounded,
         7 => Floats::Double,
@@ -28,7 +28,7 @@ fn program(seed: u64) -> String {
     let functions: String = (0..generator.below(4).saturating_sub(1)).map(|_| generator.function()).collect();
     generator.enter_program();
     generator.budget = generator.random.i32(6..30);
-    let body = generator.body();
+    let body = generator.body(Generator::statement);
     format!(
         "{functions}#[device]\nfn p{seed}(i: isize, own: &mut Record, input: &Record, {SHARED_PARAMS}) {{\n{body}}}\n"
     )

@@ -4,6 +4,7 @@
 //! `scope` keeps track of borrows.
 
 mod calls;
+mod groups;
 mod indices;
 mod lone_items;
 mod loops;
@@ -17,6 +18,7 @@ mod values;
 use std::ops::Range;
 
 use fastrand::Rng;
+pub use groups::GROUPS;
 pub use lone_items::LONE_ITEMS;
 
 use self::calls::Function;
@@ -42,7 +44,7 @@ impl Family {
         let cases: Vec<String> = aligned_parts(seeds, self.programs_in_kernel).map(self.case).collect();
         let (name, cases) = (self.name, cases.join(",\n"));
         format!(
-            "use ka::prelude::*;\nuse runner::{{helpers::*, record::*, {name}::*}};\n\
+            "use ka::prelude::*;\nuse runner::{{helpers::*, inputs::*, record::*, {name}::*}};\n\
              {programs}fn main() {{ compare(&[\n{cases}\n]) }}\n"
         )
     }

@@ -40,6 +40,8 @@ pub struct Exit {
 #[derive(Clone, Default)]
 pub struct Scope {
     pub variables: Vec<Variable>,
+    /// The integers that are the same across a group.
+    pub uniform: Vec<Variable>,
     pub exits: Vec<Exit>,
     /// Whether `break` without a label would leave the last exit.
     pub is_in_loop_body: bool,

@@ -6,8 +6,8 @@ use super::types::Ty;
 use crate::runner::record::Floats;
 
 impl Generator {
-    /// Statements that use up the budget, and then note every variable.
-    pub(super) fn body(&mut self) -> String {
+    /// Variables of each type, statements that use up the budget, and notes of every variable.
+    pub(super) fn body(&mut self, mut statement: impl FnMut(&mut Self) -> String) -> String {
         let (first, mut text) = (self.scope.variables.len(), String::new());
         for ty in self.types.clone() {
             let value = match self.pick(&["input", "input", "own", "arg", ""]) {
@@ -20,7 +20,7 @@ impl Generator {
             text += &self.reading();
         }
         while self.budget > 0 {
-            text += &self.statement();
+            text += &statement(self);
         }
         text + &self.notes_from(first)
     }

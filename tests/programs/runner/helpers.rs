@@ -6,7 +6,7 @@ use ka::Integer;
 use ka::prelude::*;
 
 /// A generic struct.
-#[derive(Clone, Copy, Debug, DeviceType)]
+#[derive(Clone, Copy, Debug, Default, DeviceType)]
 #[allow(missing_docs)]
 pub struct Pair<A, B> {
     pub first: A,
@@ -32,12 +32,16 @@ impl<A: Element, B: Element> Add for Pair<A, B> {
 }
 
 /// An enum with each form of variant.
-#[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, DeviceType)]
 #[allow(missing_docs)]
 pub enum Choice<T> {
+    #[default]
     Empty,
     One(T),
-    Both { value: T, flag: u8 },
+    Both {
+        value: T,
+        flag: u8,
+    },
 }
 
 /// Folds a value into 32 bits, so that a wrong bit shows.

@@ -4,8 +4,11 @@
 
 #[path = "../../support/devices.rs"]
 mod devices;
+pub mod groups;
 pub mod helpers;
+pub mod inputs;
 pub mod lone_items;
+pub mod model;
 pub mod record;
 
 use std::ops::Range;
