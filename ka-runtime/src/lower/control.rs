@@ -195,9 +195,16 @@ impl Lowerer<'_> {
             }
             ExprKind::Let(pattern, value) => {
                 let place = self.matched_place(value, [pattern])?;
-                self.cases(pattern, false)?.iter().try_for_each(|case| {
-                    let matches = self.test(case, &place)?;
-                    self.when(matches, |this| this.bind(case, &place).and_then(|()| body(this)))
+                // Only the first alternative that matches is taken, even if the rest of a chain then fails.
+                let (mut cases, mut is_open) = (Vec::new(), self.ir.boolean(true));
+                for case in self.cases(pattern, false)? {
+                    let matches = self.test(&case, &place)?;
+                    let fails = self.ir.unary(UnaryOp::Not, matches);
+                    cases.push((self.all([is_open, matches]), case));
+                    is_open = self.all([is_open, fails]);
+                }
+                cases.iter().try_for_each(|(is_taken, case)| {
+                    self.when(*is_taken, |this| this.bind(case, &place).and_then(|()| body(this)))
                 })
             }
             _ => {
