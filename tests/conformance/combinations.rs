@@ -17,3 +17,36 @@ fn a_constant_none_from_generic_code_can_be_overwritten() {
     }
     same!(overwritten: u16 => [Option<u16>; 3]; 0 => [None; 3], 5 => [Some(5), Some(6), Some(4)]);
 }
+
+#[test]
+fn a_let_chain_takes_only_the_first_alternative_that_matches() {
+    #[device]
+    fn chained(pair: (Option<i32>, Option<i32>)) -> [i32; 2] {
+        let by_chain = if let (Some(x), _) | (_, Some(x)) = pair
+            && x > 1
+        {
+            x
+        } else {
+            0
+        };
+        let by_guard = match pair {
+            (Some(x), _) | (_, Some(x)) if x > 1 => x,
+            _ => 0,
+        };
+        [by_chain, by_guard]
+    }
+    same!(chained: (Option<i32>, Option<i32>) => [i32; 2]; (Some(1), Some(2)) => [0, 2], (None, Some(3)) => [3, 3]);
+}
+
+#[test]
+fn a_temporary_that_a_branch_borrows_outlives_the_branch() {
+    #[device]
+    fn borrowed(mut n: i32) -> [i32; 2] {
+        let target = if n > 0 { &mut n } else { &mut (n * 2) };
+        for _ in 0..*target & 3 {
+            *target += 10;
+        }
+        [*target, n]
+    }
+    same!(borrowed: i32 => [i32; 2]; 1 => [11, 11], -3 => [14, -3]);
+}
