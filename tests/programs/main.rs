@@ -3,6 +3,8 @@
 //! The generator writes Rust source, rustc builds it with `runner`, and that executable compares each device with
 //! the host. `KA_PROGRAMS` sets how many programs each test tries and `KA_FIRST_SEED` the seed of the first, so
 //! `KA_FIRST_SEED=1234 KA_PROGRAMS=1 cargo test --test programs` repeats one alone.
+//!
+//! Programs wrap round on purpose, so this is no test for the `check` device.
 
 mod generator;
 // Only the generated executables use most of it. It is here to be formatted and linted.

@@ -49,6 +49,11 @@ impl Generator {
             (Ty::Array(entry, 2..), 0 | 1) => {
                 format!("[{}, .., {}]", self.inner_pattern(entry, binding), self.inner_pattern(entry, binding))
             }
+            // Both alternatives match.
+            (Ty::Array(entry, _), 2) => {
+                let value = self.variable_pattern(entry, binding);
+                format!("([{value}, ..] | [.., {value}])")
+            }
             (Ty::Array(entry, _), _) => format!("[.., {}]", self.inner_pattern(entry, binding)),
             _ => self.variable_pattern(ty, binding),
         }

@@ -127,6 +127,9 @@ impl Generator {
             let first = this.place_of(&ty, access)?;
             this.borrow(first.variable, access);
             let reference = match this.place_of(&ty, access).filter(|_| !this.one_in(3)) {
+                None if this.one_in(2) => {
+                    format!("if {condition} {{ {borrow}{} }} else {{ {borrow}{{ {} }} }}", first.text, this.leaf(&ty))
+                }
                 None => format!("{borrow}{}", first.text),
                 Some(second) => {
                     this.borrow(second.variable, access);
@@ -167,8 +170,8 @@ impl Generator {
                 self.declare(&name, ty.clone(), Access::Read, Holder::Value);
                 format!("let {name}: {ty};\nif {condition} {{ {name} = {then}; }} else {{ {name} = {otherwise}; }}\n")
             }
-            // A `Choice` can give a pattern that binds inside `|`, which a kernel's `let` refuses.
-            2 if !ty.is_scalar() && !ty.to_string().contains("Choice") => {
+            // An array or a `Choice` can give a pattern that binds inside `|`, which a kernel's `let` refuses.
+            2 if !ty.is_scalar() && !["[", "Choice"].iter().any(|part| ty.to_string().contains(part)) => {
                 let (value, jump) = (self.value(&ty, 2), self.jump());
                 let pattern = self.pattern(&ty, Some(super::patterns::Binding::ByValue));
                 format!("let {pattern} = {value} else {{ {jump} }};\n")
