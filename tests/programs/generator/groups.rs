@@ -62,7 +62,9 @@ fn program(seed: u64) -> String {
     let edges = if runs_whole_groups(seed) { "whole_groups" } else { "partial_groups" };
     format!(
         "#[kernel({edges})]
-        fn p{seed}(item: Item<2>, owns: &mut View<Record>, inputs: &View<Record>, {SHARED_PARAMS}, board: &mut View<i32>) {{
+        fn p{seed}(
+            item: Item<2>, owns: &mut View<Record>, inputs: &View<Record>, {SHARED_PARAMS}, board: &mut View<i32>,
+        ) {{
             let ([_, i], group) = (item.global(), item.group_position());
             let place = group * item.group_size() + item.local_position();
             let (own, input) = (&mut owns[place], &inputs[place]);

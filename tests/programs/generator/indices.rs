@@ -1,8 +1,8 @@
 //! Indices, and the guards round them. They keep to forms whose ranges a launch can work out, and lie near the bounds.
 
 use super::Generator;
-use super::scope::{Access, Holder};
-use super::types::{ISIZE, USIZE};
+use super::scope::Access;
+use super::types::{Ty, USIZE};
 
 const START: &str = "line.axis(0).start";
 const END: &str = "line.axis(0).end";
@@ -56,7 +56,7 @@ impl Generator {
     /// One of the latest, which counters are.
     fn integer_variable(&mut self) -> Option<String> {
         let usable = self.scope.variables.iter().rev().filter(|variable| variable.access > Access::None);
-        let integers = usable.filter(|variable| matches!(variable.ty, super::Ty::Integer(_)));
+        let integers = usable.filter(|variable| matches!(variable.ty, Ty::Integer(_)));
         self.pick_any(&integers.take(3).map(|variable| variable.text.clone()).collect::<Vec<_>>())
     }
 
@@ -89,27 +89,35 @@ impl Generator {
         Some(match self.below(12) {
             _ if self.dares() => format!("line[{at}]"),
             0 => format!("line[i + {}]", self.random.i32(-2..=2 + i32::from(self.is_reckless))),
-            1 => format!("line[{at}.{}]", self.pick(&[format!("clamp({start}, {end} - 1)"), format!("max({start}).min({end} - 1)")])),
+            1 => {
+                let limits = [format!("clamp({start}, {end} - 1)"), format!("max({start}).min({end} - 1)")];
+                format!("line[{at}.{}]", self.pick(&limits))
+            }
             2 => format!("line[{start} + {at}.rem_euclid({end} - {START})]"),
             3 => format!("line[i + {at} % {}]", if self.dares() { 4 } else { 3 }),
             4 => format!("grid[[{at}.clamp(-1, {}), {} & 3]]", self.bound("2", "+"), self.index(depth)),
             5 => {
                 let (ty, column) = (self.integer_type(), self.index(depth));
-                format!("({{ let at = [{at} as {ty}, {column} as {ty}]; if grid.contains(at) {{ grid[at] }} else {{ 9 }} }})")
+                let read = "if grid.contains(at) { grid[at] } else { 9 }";
+                format!("({{ let at = [{at} as {ty}, {column} as {ty}]; {read} }})")
             }
-            _ => self.scoped(|this| {
-                let (name, shift) = (this.fresh("k"), this.random.i32(-2..=2));
-                this.declare(&name, ISIZE, Access::Read, Holder::Value);
-                let (read, other) = (format!("line[{name} + {shift}]"), this.below(9));
-                let guarded = match this.below(5) {
-                    0 => format!("if {name} + {shift} >= {start} && {name} + {shift} < {end} {{ {read} }} else {{ {other} }}"),
-                    1 => format!("if {name} < {start} - {shift} || {end} - {shift} <= {name} {{ {other} }} else {{ {read} }}"),
-                    2 => format!("if (({name} + {shift} - {START}) as usize) < ({end} - {START}) as usize {{ {read} }} else {{ {other} }}"),
-                    3 => format!("if ({start}..{end}).contains(&({name} + {shift})) {{ {read} }} else {{ {other} }}"),
-                    _ => format!("if line.contains({name} + {}) {{ {read} }} else {{ {other} }}", shift + i32::from(this.dares())),
-                };
-                format!("({{ let {name} = {at}; {guarded} }})")
-            }),
+            _ => self.guarded_read(&at, &start, &end),
         })
+    }
+
+    /// Reads `line` near an index, in one side of a branch.
+    fn guarded_read(&mut self, at: &str, start: &str, end: &str) -> String {
+        let (name, shift, other) = (self.fresh("k"), self.random.i32(-2..=2), self.below(9));
+        let (index, form) = (format!("{name} + {shift}"), self.below(5));
+        let guard = match form {
+            0 => format!("{index} >= {start} && {index} < {end}"),
+            1 => format!("{name} < {start} - {shift} || {end} - {shift} <= {name}"),
+            2 => format!("(({index} - {START}) as usize) < ({end} - {START}) as usize"),
+            3 => format!("({start}..{end}).contains(&({index}))"),
+            _ => format!("line.contains({name} + {})", shift + i32::from(self.dares())),
+        };
+        let (read, other) = (format!("line[{index}]"), other.to_string());
+        let (then, otherwise) = if form == 1 { (other, read) } else { (read, other) };
+        format!("({{ let {name} = {at}; if {guard} {{ {then} }} else {{ {otherwise} }} }})")
     }
 }

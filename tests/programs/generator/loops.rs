@@ -61,7 +61,8 @@ impl Generator {
             let last = value.map(|ty| this.value(ty, 1)).unwrap_or_default();
             let pass = this.pass(&label, value, this.scope.variables.len());
             let test = format!("if {name} > limit {{ break {label} {last}; }}");
-            Some(format!("{{ let limit = {limit} as {ty}; let mut {name} = 0{ty};\n{label}: loop {{\n{name} += 1; {test}\n{pass}}} }}\n"))
+            let head = format!("let limit = {limit} as {ty}; let mut {name} = 0{ty};");
+            Some(format!("{{ {head}\n{label}: loop {{\n{name} += 1; {test}\n{pass}}} }}\n"))
         })
     }
 
