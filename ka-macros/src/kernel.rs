@@ -78,7 +78,8 @@ pub fn expand(options: TokenStream, mut function: ItemFn) -> TokenStream {
     host.output = parse_quote!(-> ::ka::Call<#name, impl ::ka::__private::Arguments, #rank>);
 
     let surroundings = Surroundings::default().and_signature(&function.sig);
-    let mut body = twin::twin_body(&name, params, None, Source::User(&function.block, &surroundings), &mut errors);
+    let mut body =
+        twin::twin_body(&function.sig, params, None, Source::User(&function.block, &surroundings), &mut errors);
     if !errors.0.is_empty() {
         body = twin::failed_body();
     }

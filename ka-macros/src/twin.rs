@@ -165,7 +165,7 @@ pub fn twin(original: &Signature, name: Ident, source: Option<Source>, errors: &
     };
     signature.output = parse_quote!(-> ::ka::__private::Twin<impl ::ka::__private::Body, #returns>);
     let Some(source) = source else { return quote!(#signature;) };
-    let mut body = twin_body(&original.ident, params, closure_arity(&returns), source, errors);
+    let mut body = twin_body(original, params, closure_arity(&returns), source, errors);
     if errors.0.len() > known_errors {
         body = failed_body();
     }
@@ -190,7 +190,7 @@ fn closure_arity(returns: &Type) -> Option<usize> {
 
 /// An expression of type `Twin` for a function with these parameters, which may return a closure of some arity.
 pub fn twin_body(
-    name: &Ident,
+    original: &Signature,
     params: Vec<(Pat, TokenStream)>,
     closure_arity: Option<usize>,
     source: Source,
@@ -201,7 +201,7 @@ pub fn twin_body(
     let returns = private_ident("returns");
     let first = names.first().unwrap_or(&returns);
     let mut translate =
-        |block, type_params| body::function(name, patterns.iter().zip(&names), block, type_params, errors);
+        |block, type_params| body::function(original, patterns.iter().zip(&names), block, type_params, errors);
     let code = match source {
         Source::Intrinsic(intrinsic) => quote!(__ka::Code::Intrinsic(#intrinsic)),
         Source::User(block, around) => translate(block, Some(&around.type_params[..])).into_code(&returns),
@@ -209,7 +209,7 @@ pub fn twin_body(
     };
     let returning = closure_arity.map(|arity| format_ident!("returning{arity}")).into_iter();
     let hiding = if let Source::User(_, Surroundings { of_trait: Some(path), .. }) = source {
-        let (of_trait, method) = (body::last_name(path), name.unraw().to_string());
+        let (of_trait, method) = (body::last_name(path), original.ident.unraw().to_string());
         let marker = impl_marker();
         quote!(.hidden_if(<Self as #path>::#marker, #of_trait, #method))
     } else {

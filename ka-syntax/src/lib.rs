@@ -24,6 +24,8 @@ pub struct Function {
     pub name: String,
     /// Each parameter's name, for messages, and its pattern.
     pub params: Vec<(String, Pattern)>,
+    /// The line and the text of each condition, for messages.
+    pub conditions: Vec<(u32, String)>,
     /// Its body.
     pub body: Expr,
 }
@@ -64,6 +66,15 @@ pub enum ExprKind {
     Operator(Site, Vec<Expr>),
     /// A comparison, whose method takes both sides by reference.
     Compare(Site, Expr, Expr),
+    /// A binary operator whose operands the text shows to be primitives, so that it needs no site.
+    BuiltIn {
+        /// The name of its trait's method.
+        method: String,
+        /// Its operands.
+        operands: [Expr; 2],
+        /// Whether neither is a reference or of a generic type.
+        is_concrete: bool,
+    },
     /// `&&`.
     And(Expr, Expr),
     /// `||`.
@@ -166,6 +177,8 @@ pub enum LiteralType {
     Site(Site),
     /// The site of the operator that has it as its first (0) or second (1) operand.
     Operand(Site, u8),
+    /// The other operand of a [`ExprKind::BuiltIn`].
+    Beside,
     /// The cast round it, whose type it takes if that is of its kind.
     Cast(Site),
 }

@@ -207,6 +207,7 @@ impl Translator<'_> {
         };
         let (site, variable) = self.call_site(&owner, span);
         self.scopes.note_change(&receiver, Some(site));
+        self.knowledge.note_call(site, &receiver, &call.method.to_string());
         let tokens = quote_spanned!(span=> __ka::call(#variable, #receiver_tokens.#method #turbofish(#(#tokens),*)));
         (node(ExprKind::Method(site, receiver, arguments), span), tokens)
     }

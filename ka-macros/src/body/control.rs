@@ -110,6 +110,12 @@ impl Translator<'_> {
         if pattern.binds_in_alternatives() {
             self.errors.add(&local.pat, "in a kernel, `let` cannot bind inside `|` alternatives; use `match`");
         }
+        let known = if let Pat::Type(typed) = &local.pat {
+            self.knowledge.of_type(&typed.ty)
+        } else {
+            self.knowledge.of(&value)
+        };
+        self.knowledge.note_binding(&pattern, known);
         statements.push(Stmt::Let(pattern, value, otherwise));
         let constants = std::mem::take(&mut self.pattern_constants);
         match otherwise_tokens {
@@ -139,6 +145,7 @@ impl Translator<'_> {
 
     fn branch(&mut self, branch: &syn::ExprIf) -> Both {
         let opened = self.scopes.open();
+        self.note_condition(branch.if_token.span, &branch.cond);
         let (condition, condition_tokens) = self.expr(&branch.cond);
         let (then, then_tokens) = self.block(&branch.then_branch);
         self.scopes.close(opened);
@@ -149,6 +156,7 @@ impl Translator<'_> {
     }
 
     fn choice(&mut self, choice: &syn::ExprMatch) -> Both {
+        self.note_condition(choice.match_token.span, &choice.expr);
         let (value, value_tokens) = self.expr(&choice.expr);
         let (mut arms, mut arm_tokens, mut constants) = (Vec::new(), Vec::new(), TokenStream::new());
         for arm in &choice.arms {
@@ -176,6 +184,10 @@ impl Translator<'_> {
         (Arm { pattern, guard, body }, quote!(#pattern_tokens #guard_tokens => #body_tokens))
     }
 
+    fn note_condition(&mut self, keyword: proc_macro2::Span, condition: &Expr) {
+        self.conditions.push((keyword.start().line as u32, super::macros::source_text(condition)));
+    }
+
     fn check_loop_attributes(&mut self, attributes: &[syn::Attribute]) {
         if let Some(hint) = attributes.iter().find(|attribute| attribute.path().is_ident("unroll")) {
             self.errors.add(hint, "only a `for` loop can be unrolled");
@@ -185,6 +197,7 @@ impl Translator<'_> {
     fn while_loop(&mut self, repeat: &syn::ExprWhile) -> Both {
         let syn::ExprWhile { attrs, label, while_token, cond, body } = repeat;
         self.check_loop_attributes(attrs);
+        self.note_condition(while_token.span, cond);
         let (opened, span) = (self.scopes.open(), while_token.span);
         let target = self.scopes.open_breakable(label.as_ref(), true);
         let ((condition, condition_tokens), (body, body_tokens)) = (self.expr(cond), self.block(body));
@@ -196,6 +209,7 @@ impl Translator<'_> {
 
     fn for_loop(&mut self, repeat: &syn::ExprForLoop) -> Both {
         let syn::ExprForLoop { attrs, label, for_token, pat, expr, body, .. } = repeat;
+        self.note_condition(for_token.span, expr);
         let (items, items_tokens) = self.expr(expr);
         let opened = self.scopes.open();
         let target = self.scopes.open_breakable(label.as_ref(), true);

@@ -6,6 +6,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, RangeLimits, UnOp};
 
+use super::known::Known;
 use super::literal::as_literal;
 use super::{Both, Translator, member_name, node};
 
@@ -152,15 +153,34 @@ impl Translator<'_> {
             let kind = if matches!(op, BinOp::And(_)) { ExprKind::And(left, right) } else { ExprKind::Or(left, right) };
             return (node(kind, span), quote!(#left_tokens #op #right_tokens));
         };
-        let (site, variable) = match kind {
-            OperatorKind::Compound => self.probed_site(method, "has_primitive_operands", span),
-            _ => self.site(method, span),
-        };
-        let (left, a) = self.literal_or_expr(&binary.left, Some(LiteralType::Operand(site, 0)));
-        let (right, b) = self.literal_or_expr(&binary.right, Some(LiteralType::Operand(site, 1)));
-        if matches!(kind, OperatorKind::Compound) {
-            self.scopes.note_change(&left, None);
+        // A literal waits for its type to be found, so the other operands come first.
+        let sides = [&*binary.left, &*binary.right];
+        let [left, right] = sides.map(|side| as_literal(side).is_none().then(|| self.expr(side)));
+        let known =
+            [&left, &right].map(|side| side.as_ref().map_or(Known::Concrete, |(tree, _)| self.knowledge.of(tree)));
+        let (is_concrete, is_compound) =
+            (known == [Known::Concrete, Known::Concrete], matches!(kind, OperatorKind::Compound));
+        if let Some((place, _)) = left.as_ref().filter(|_| is_compound) {
+            self.scopes.note_change(place, None);
         }
+        if is_concrete || !is_compound && known.iter().all(Known::is_number) {
+            let beside =
+                (!method.starts_with("sh") && (left.is_some() || right.is_some())).then_some(LiteralType::Beside);
+            let [(left, a), (right, b)] = [(left, sides[0]), (right, sides[1])]
+                .map(|(done, side)| done.unwrap_or_else(|| self.literal_or_expr(side, beside)));
+            let kind = ExprKind::BuiltIn { method: method.to_owned(), operands: [left, right], is_concrete };
+            return (node(kind, span), quote_spanned!(span=> (#a #op #b)));
+        }
+        let (site, variable) = if is_compound {
+            self.probed_site(method, "has_primitive_operands", span)
+        } else {
+            self.site(method, span)
+        };
+        let [(left, a), (right, b)] = [(left, 0), (right, 1)].map(|(done, side)| {
+            done.unwrap_or_else(|| {
+                self.literal_or_expr(sides[usize::from(side)], Some(LiteralType::Operand(site, side)))
+            })
+        });
         let (kind, tokens) = match kind {
             OperatorKind::Arithmetic => (
                 ExprKind::Operator(site, vec![left, right]),

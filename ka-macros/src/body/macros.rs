@@ -126,14 +126,17 @@ fn matches_as_match(call: &Macro) -> syn::Result<Expr> {
 }
 
 /// An expression as the user wrote it, near enough.
-fn source_text(expr: &Expr) -> String {
+pub fn source_text(expr: &Expr) -> String {
     let text = expr.to_token_stream().to_string();
-    [(" [", "["), (" (", "("), (" . ", "."), (" :: ", "::")].iter().fold(text, |text, (loose, tight)| {
-        let after_name = |at: usize| text[..at].ends_with(|c: char| c.is_alphanumeric() || "_)]".contains(c));
-        let mut tidy = text.clone();
-        for (at, _) in text.rmatch_indices(loose).filter(|&(at, _)| after_name(at)) {
-            tidy.replace_range(at..at + loose.len(), tight);
-        }
-        tidy
-    })
+    [(" [", "["), (" (", "("), (" . ", "."), (" :: ", "::"), (" .. ", "..")].iter().fold(
+        text,
+        |text, (loose, tight)| {
+            let after_name = |at: usize| text[..at].ends_with(|c: char| c.is_alphanumeric() || "_)]".contains(c));
+            let mut tidy = text.clone();
+            for (at, _) in text.rmatch_indices(loose).filter(|&(at, _)| after_name(at)) {
+                tidy.replace_range(at..at + loose.len(), tight);
+            }
+            tidy
+        },
+    )
 }

@@ -4,6 +4,7 @@ mod call;
 mod control;
 mod expr;
 mod format;
+mod known;
 mod literal;
 mod macros;
 mod pattern;
@@ -18,6 +19,7 @@ use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 
 pub use self::call::last_name;
+use self::known::Knowledge;
 use self::scope::Scopes;
 use self::sites::{Sites, tag_list};
 use crate::Errors;
@@ -51,13 +53,15 @@ struct Translator<'a> {
     /// In a user's code, the names that stand for any type.
     type_params: Option<&'a [String]>,
     sites: Sites,
+    knowledge: Knowledge,
+    conditions: Vec<(u32, String)>,
     /// Statements that tag the constants of the patterns just read, and must be placed in the copy.
     pattern_constants: TokenStream,
 }
 
 /// Translates a function whose parameters have these patterns and these sites.
 pub fn function<'a>(
-    name: &Ident,
+    signature: &syn::Signature,
     params: impl Iterator<Item = (&'a syn::Pat, &'a Ident)>,
     block: &syn::Block,
     type_params: Option<&[String]>,
@@ -66,15 +70,21 @@ pub fn function<'a>(
     Unsupported(errors).visit_block_mut(&mut block.clone());
     let mut translator = Translator::new(errors, Scopes::default(), type_params);
     let (mut trees, mut copy) = (Vec::new(), TokenStream::new());
-    for (pattern, site) in params {
+    let is_number = |bound: &syn::TypeParamBound| ["Float", "Number"].contains(&quote!(#bound).to_string().as_str());
+    let numbers = signature.generics.type_params().filter(|param| param.bounds.iter().any(is_number));
+    translator.knowledge.number_params = numbers.map(|param| param.ident.to_string()).collect();
+    for ((pattern, site), input) in params.zip(&signature.inputs) {
         let (tree, tokens) = translator.irrefutable(pattern);
+        if let syn::FnArg::Typed(typed) = input {
+            translator.knowledge.note_binding(&tree, translator.knowledge.of_type(&typed.ty));
+        }
         let name =
             if let syn::Pat::Ident(binding) = pattern { binding.ident.to_token_stream() } else { quote!(#pattern) };
         trees.push((name.to_string(), tree));
         copy.extend(quote!(let #tokens = __ka::value_at(#site);));
     }
     let (body, tokens) = translator.block(block);
-    translator.finish(Function { name: name.unraw().to_string(), params: trees, body }, quote!(#copy #tokens))
+    translator.finish(signature.ident.unraw().to_string(), trees, body, quote!(#copy #tokens))
 }
 
 /// Translates the argument of `func!` into a function from its captures to itself. Returns the captures too.
@@ -106,8 +116,9 @@ pub fn host_function(
             false => (pair(vec![binding, pattern]), quote!((#name, #tokens))),
         };
     }
-    let function = Function { name: "func!".to_owned(), params: vec![("captured".to_owned(), pattern)], body };
-    let translation = translator.finish(function, quote!(let #tokens = __ka::value_at(#captured); #copy));
+    let params = vec![("captured".to_owned(), pattern)];
+    let translation =
+        translator.finish("func!".to_owned(), params, body, quote!(let #tokens = __ka::value_at(#captured); #copy));
     (translation, captures.into_iter().map(|(name, _)| name).collect())
 }
 
@@ -129,10 +140,19 @@ fn unit(span: Span) -> Expr {
 
 impl<'a> Translator<'a> {
     fn new(errors: &'a mut Errors, scopes: Scopes, type_params: Option<&'a [String]>) -> Self {
-        Self { errors, scopes, type_params, sites: Sites::default(), pattern_constants: TokenStream::new() }
+        Self {
+            errors,
+            scopes,
+            type_params,
+            sites: Sites::default(),
+            knowledge: Knowledge::default(),
+            conditions: Vec::new(),
+            pattern_constants: TokenStream::new(),
+        }
     }
 
-    fn finish(self, function: Function, copy: TokenStream) -> Translation {
+    fn finish(self, name: String, params: Vec<(String, Pattern)>, body: Expr, copy: TokenStream) -> Translation {
+        let function = Function { name, params, conditions: self.conditions, body };
         let copy = [self.scopes.checks, copy].into_iter().collect();
         Translation { function, copy, sites: self.sites, is_users: self.type_params.is_some() }
     }

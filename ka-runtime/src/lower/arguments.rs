@@ -30,7 +30,7 @@ impl Lowerer<'_> {
     pub(super) fn kernel(&mut self, source: &Source) -> Flow {
         let callee = (source.callee)();
         let Code::Source { syntax, file, .. } = callee.code else { return self.unexpected("a kernel") };
-        let function = self.function(syntax)?;
+        let function = self.function(syntax, file)?;
         self.ir.kernel.name.clone_from(&function.name);
         (self.ir.at.file, self.ir.at.line) = (file, function.body.line);
 

@@ -30,12 +30,13 @@ pub fn references(type_name: &str) -> (usize, bool) {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn function(&mut self, syntax: &'static [u8]) -> Flow<Rc<Function>> {
+    pub(super) fn function(&mut self, syntax: &'static [u8], file: &'static str) -> Flow<Rc<Function>> {
         let key = (syntax.as_ptr(), syntax.len());
         if !self.functions.contains_key(&key) {
             let Some(function) = Function::decode(syntax) else {
                 return self.fail("this code was made by another version of ka's macros");
             };
+            self.conditions.extend(function.conditions.iter().map(|(line, text)| ((file, *line), text.clone())));
             self.functions.insert(key, Rc::new(function));
         }
         Ok(self.functions[&key].clone())
@@ -59,7 +60,7 @@ impl Lowerer<'_> {
         match callee.code {
             twin::Code::Intrinsic(intrinsic) => self.intrinsic(intrinsic, &arguments, callee.returns),
             twin::Code::Source { syntax, file, tags } => {
-                let function = self.function(syntax)?;
+                let function = self.function(syntax, file)?;
                 let frame = Frame { code: Code { tags: tags.into(), file }, ..Frame::default() };
                 self.inline(frame, function.params.iter().map(|(_, pattern)| pattern).zip(arguments), &function.body)
             }

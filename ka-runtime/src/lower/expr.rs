@@ -56,6 +56,7 @@ impl Lowerer<'_> {
                 self.call(self.callee(*site)?, operands)
             }
             ExprKind::Compound(site, left, right) => self.compound(*site, left, right),
+            ExprKind::BuiltIn { method, operands, .. } => self.built_in(method, operands),
             ExprKind::And(left, right) => self.short_circuit(left, right, false),
             ExprKind::Or(left, right) => self.short_circuit(left, right, true),
             ExprKind::Assign(places, value) => {
@@ -144,7 +145,7 @@ impl Lowerer<'_> {
         place.and_then(|place| base.fields().get(place).cloned()).map_or_else(|| self.unexpected("a field"), Ok)
     }
 
-    fn borrow(&mut self, expr: &Expr, mutable: bool) -> Flow {
+    pub(super) fn borrow(&mut self, expr: &Expr, mutable: bool) -> Flow {
         let place = self.place(expr, mutable)?;
         Ok(if mutable { self.allocate(&place)? } else { place }.reference())
     }
@@ -166,6 +167,7 @@ impl Lowerer<'_> {
                 Tag::Operator { operands, .. } => self.primitive(operands[usize::from(side)]),
                 _ => self.unexpected("a literal"),
             },
+            LiteralType::Beside => self.unexpected("a literal"),
             LiteralType::Cast(site) => Ok(match (literal, self.primitive(self.type_name(site)?)?) {
                 (Literal::Float(..), to) => {
                     if to.is_float() {

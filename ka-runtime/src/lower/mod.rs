@@ -6,6 +6,7 @@
 //! are taken off where the source dereferences it.
 
 mod arguments;
+mod built_in;
 mod call;
 mod checking;
 mod control;
@@ -190,6 +191,8 @@ struct Lowerer<'a> {
     checks: Vec<Check>,
     /// Decoded trees, by the address of their bytes.
     functions: FxHashMap<(*const u8, usize), Rc<Function>>,
+    /// The text of the conditions on each line of the user's code.
+    conditions: FxHashMap<(&'static str, u32), String>,
     call_depth: usize,
     expressions: usize,
     local_scalars: usize,
@@ -201,15 +204,17 @@ pub(crate) fn lower(source: &Source) -> Result<Lowered> {
         if lowerer.returns.was_asked && lowerer.returns.was_met {
             lowerer = Lowerer::run(source, true)?;
         }
-        let Lowerer { ir, rank, words, views, mut checks, prints, shared, edges, .. } = lowerer;
+        let Lowerer { ir, rank, words, views, mut checks, prints, shared, edges, conditions, .. } = lowerer;
         let mut kernel = ir.finish();
         kernel.verify()?;
         if !kernel.cooperative {
             kernel = passes::count_groups(&kernel);
         } else if let Some((meeting, condition)) = Uniformity::of(&kernel).divergent_meeting() {
+            let text =
+                conditions.get(&(condition.file, condition.line)).map(|text| format!(" `{text}`")).unwrap_or_default();
             crate::bail!(
                 Compile,
-                "the group of {} meets at {meeting}, but the condition at {condition} can differ between its items; \
+                "the group of {} meets at {meeting}, but the condition{text} at {condition} can differ between its items; \
                  move the barrier or the collective out of it, or let those items `return`",
                 kernel.name
             );
@@ -254,6 +259,7 @@ impl<'a> Lowerer<'a> {
             views: Vec::new(),
             checks: Vec::new(),
             functions: FxHashMap::default(),
+            conditions: FxHashMap::default(),
             call_depth: 0,
             expressions: 0,
             local_scalars: 0,
