@@ -31,6 +31,11 @@ impl Simd {
         Ok(Self(detect().min(widest)))
     }
 
+    /// The same without AVX-512.
+    pub fn without_avx512(self) -> Self {
+        Self(self.0.min(Level::Avx2))
+    }
+
     pub fn level(self) -> Level {
         self.0
     }

@@ -39,6 +39,9 @@ functions! {
     create_context = LLVMContextCreate() -> Handle;
     dispose_context = LLVMContextDispose(Handle);
     copy_buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(*const c_char, usize, *const c_char) -> Handle;
+    buffer_start = LLVMGetBufferStart(Handle) -> *const u8;
+    buffer_size = LLVMGetBufferSize(Handle) -> usize;
+    dispose_buffer = LLVMDisposeMemoryBuffer(Handle);
     parse = LLVMParseIRInContext(Handle, Handle, *mut Handle, *mut *mut c_char) -> c_int;
     verify = LLVMVerifyModule(Handle, c_int, *mut *mut c_char) -> c_int;
     dispose_module = LLVMDisposeModule(Handle);

@@ -85,7 +85,15 @@ impl Llvm {
     /// Compiles a module that defines `symbol`, which no other module may. An error is LLVM's log.
     pub fn compile(&'static self, module: &str, symbol: &str, simd: Simd) -> Result<Linked, String> {
         let (api, symbol) = (&self.api, c_string(symbol)?);
-        let object = self.object(module, simd)?;
+        let mut object = self.object(module, simd)?;
+        // SAFETY: the buffer is live and this function's own, and its bytes are not used once it is disposed of.
+        unsafe {
+            let bytes = std::slice::from_raw_parts((api.buffer_start)(object), (api.buffer_size)(object));
+            if simd.level() == Level::Avx512 && super::ternary_bug::may_be_in(bytes) {
+                (api.dispose_buffer)(object);
+                object = self.object(module, simd.without_avx512())?;
+            }
+        }
         let linking = self.linking.lock();
         // SAFETY: the JIT takes the object over, and the tracker is released when `linked` is dropped.
         unsafe {

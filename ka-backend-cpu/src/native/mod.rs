@@ -10,6 +10,7 @@ mod layout;
 mod llvm;
 mod locate;
 mod rows;
+mod ternary_bug;
 mod types;
 
 use std::sync::atomic::{AtomicU64, Ordering};
