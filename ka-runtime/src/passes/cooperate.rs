@@ -21,6 +21,13 @@ use crate::ir::{
 struct Findings {
     untrusted_vars: FxHashSet<Var>,
     awaited_labels: FxHashSet<Label>,
+    has_votes: bool,
+}
+
+impl Findings {
+    fn count(&self) -> usize {
+        self.untrusted_vars.len() + self.awaited_labels.len() + usize::from(self.has_votes)
+    }
 }
 
 struct Spine<'a> {
@@ -47,10 +54,11 @@ pub fn cooperate(kernel: &Kernel, failure: Option<Label>) -> Kernel {
     survey(kernel, &kernel.body, 1, &mut meetings, &mut fills);
     let mut found = Findings::default();
     loop {
-        let known = found.untrusted_vars.len() + found.awaited_labels.len();
+        let known = found.count();
         let mut copier = Copier::new(kernel);
         let zero = copier.ir.integer(Type::I32, 0);
-        let (state, open, trusted) = (copier.ir.declare(zero), vec![(Label::KERNEL, false)], FxHashSet::default());
+        let (state, open, trusted) =
+            (copier.ir.declare(zero), vec![(Label::KERNEL, found.has_votes)], FxHashSet::default());
         let mut spine = Spine {
             copier,
             found: &mut found,
@@ -64,7 +72,7 @@ pub fn cooperate(kernel: &Kernel, failure: Option<Label>) -> Kernel {
         };
         spine.spine(&kernel.body);
         let result = spine.copier.ir.finish();
-        if found.untrusted_vars.len() + found.awaited_labels.len() == known {
+        if found.count() == known {
             return result;
         }
     }
@@ -165,6 +173,20 @@ impl<'a> Spine<'a> {
     fn vote(&mut self, condition: Value) -> Value {
         let votes = self.and_active(condition);
         self.copier.ir.value(Type::Bool, Op::Any(votes))
+    }
+
+    /// A vote on a condition that the active items should share.
+    ///
+    /// They differ only after a race. An item that is outvoted then ends, since proofs rely on its own condition.
+    fn agree_on(&mut self, condition: Value) -> Value {
+        self.found.has_votes = true;
+        let (result, ended) = (self.vote(condition), self.waiting_for(Label::KERNEL));
+        let differs = self.copier.ir.binary(BinaryOp::Xor, result, condition);
+        let (is_outvoted, ir) = (self.and_active(differs), &mut self.copier.ir);
+        let state = ir.get(self.state);
+        let state = ir.select(is_outvoted, ended, state);
+        ir.push(StmtKind::Set(self.state, state));
+        result
     }
 
     fn spine_block(&mut self, block: &'a [Stmt]) -> Block {
@@ -300,7 +322,7 @@ impl<'a> Spine<'a> {
             }
             StmtKind::If { condition, then, otherwise } => {
                 let new = self.copier.value(*condition);
-                let new = if self.trusted.contains(condition) { new } else { self.vote(new) };
+                let new = if self.trusted.contains(condition) { new } else { self.agree_on(new) };
                 let (then, otherwise) = (self.spine_block(then), self.spine_block(otherwise));
                 self.copier.ir.branch(new, then, otherwise);
             }
@@ -363,7 +385,7 @@ impl<'a> Spine<'a> {
                 (None, _) => {}
             }
             if let Some(goes_on) = goes_on {
-                let some_go_on = this.vote(goes_on);
+                let some_go_on = if count.is_some() { this.agree_on(goes_on) } else { this.vote(goes_on) };
                 let ends = this.copier.ir.unary(UnaryOp::Not, some_go_on);
                 this.copier.ir.exit_if(ends, new);
             }

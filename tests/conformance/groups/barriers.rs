@@ -189,13 +189,42 @@ fn a_divergent_barrier_is_an_error_that_names_both_lines() {
     }
     on_each_device(|device| {
         let at = |what, line| format!("{what} at {}:{}", file!(), FIRST + line);
-        assert_error(device.compile(8, in_a_branch()), Compile, &[&at("meets", 4), &at("condition", 3)]);
+        assert_error(
+            device.compile(8, in_a_branch()),
+            Compile,
+            &[&at("meets", 4), &at("condition `item.local()[0] < 3`", 3)],
+        );
         assert_error(
             device.compile(8, after_a_break(&device.zeros([8])?)),
             Compile,
-            &[&at("meets", 10), &at("condition", 11)],
+            &[&at("meets", 10), &at("condition `x[item.global()] > 0`", 11)],
         );
-        assert_error(device.compile(8, in_a_loop()), Compile, &[&at("meets", 19), &at("condition", 18)]);
+        assert_error(
+            device.compile(8, in_a_loop()),
+            Compile,
+            &[&at("meets", 19), &at("condition `0..item.position()`", 18)],
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn a_race_on_a_barriers_condition_reaches_no_other_memory() {
+    #[kernel(group = 64)]
+    fn run(item: Item, out: &mut View<u32>, racy: &mut View<u32>, small: &mut View<u32>) {
+        atomic_add(&mut racy[0], 1);
+        let seen = racy[0];
+        if seen < 40 {
+            item.barrier();
+            atomic_add(&mut small[seen], 1);
+        }
+        out[item.global()] = 1;
+    }
+    on_each_device(|device| {
+        let (mut out, mut whole) = (device.zeros([64])?, device.zeros([100])?);
+        device.launch(64, run(&mut out, &mut device.zeros([1])?, &mut whole.slice_mut(0..40)?))?;
+        whole.clear_fault();
+        assert_eq!(whole.slice(40..100)?.to_vec()?, [0; 60]);
         Ok(())
     });
 }
