@@ -17,7 +17,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use ka_runtime::ir::{self, Stmt, Type};
-use ka_runtime::passes::{AtomicInstruction, expand_atomics, single_exits, split_i64};
+use ka_runtime::passes::{AtomicInstruction, expand_atomics, expand_f64_rounding, single_exits, split_i64};
 use ka_runtime::{Error, ErrorKind, Result, bail};
 use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 
@@ -56,7 +56,9 @@ impl Shader {
         let depth = depth(&kernel.body);
         check_limits(kernel, extensions, depth)?;
         with_stack_for(depth, || {
-            let kernel = if extensions.i64 { Cow::Borrowed(kernel) } else { Cow::Owned(split_i64(kernel)?) };
+            // Without AVX-512, lavapipe leaves the fraction of an `f64` past 2^24.
+            let kernel = expand_f64_rounding(kernel);
+            let kernel = if extensions.i64 { kernel } else { Cow::Owned(split_i64(&kernel)?) };
             let usages = Usage::of(&kernel);
             let units: BTreeMap<_, _> =
                 usages.iter().map(|(&id, usage)| (id, usage.unit(&kernel.buffers[id.index()], extensions))).collect();

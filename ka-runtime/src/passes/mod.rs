@@ -1,11 +1,13 @@
 //! Analyses and rewrites of the IR that backends share.
 
 mod atomics;
+mod rounding;
 mod single_exits;
 mod split_i64;
 pub mod uniformity;
 
 pub use atomics::{AtomicInstruction, expand_atomics};
+pub use rounding::expand_f64_rounding;
 pub use single_exits::single_exits;
 pub use split_i64::{split_i64, split_param};
 
