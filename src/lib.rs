@@ -14,12 +14,19 @@
 //! let mut out = device.zeros([3])?;
 //! device.launch(3, scale(&mut out, &x, 10.0))?;
 //! assert_eq!(out.to_vec()?, [10.0, 20.0, 30.0]);
-//! # ka::Result::Ok(())
+//! # Ok::<(), ka::Error>(())
 //! ```
 //!
 //! The features `cpu` (the default), `cuda` and `wgpu` switch the backends on. Start at [`Device`] and [`kernel`].
 
 mod choice;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/language.md")]
+#[doc = include_str!("../docs/groups.md")]
+struct Manual;
 
 pub use choice::{Device, Needs};
 pub use ka_runtime::backend::KernelInfo;

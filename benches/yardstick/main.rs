@@ -17,7 +17,7 @@ fn main() -> ka::Result<()> {
     let asked = Vec::from_iter(std::env::args().skip(1).filter(|argument| argument != "--bench"));
 
     for name in if asked.is_empty() { &known } else { &asked } {
-        let Some((_, workload)) = workloads::ALL.iter().find(|(known, _)| known == name) else {
+        let Some((_, workload)) = workloads::ALL.iter().chain(workloads::LARGE).find(|(known, _)| known == name) else {
             eprintln!("passing over {name}: the workloads are {}", known.join(", "));
             continue;
         };

@@ -3,14 +3,17 @@
 use std::time::{Duration, Instant};
 
 use ka::Result;
+use ka::backend::DeviceKind;
 use ka::prelude::*;
 
 const BUDGET: Duration = Duration::from_millis(300);
 const FEWEST_LAUNCHES: usize = 4;
+/// A wait takes longer than a small kernel does, so a GPU is timed on this many launches and one wait.
+const GPU_BATCH: u32 = 100;
 
 /// What one workload gave.
 pub struct Measurement {
-    /// The time of one warm launch and its wait.
+    /// The time of one warm launch.
     pub seconds: f64,
     /// The checksum of the output after one launch.
     pub checksum: f64,
@@ -24,8 +27,12 @@ pub fn measure<T: Number, K, const N: usize>(
 ) -> Result<Measurement> {
     launch(&mut output)?;
     let checksum = checksum(&output.to_vec()?);
-    let seconds = seconds(|| launch(&mut output).and_then(|_| device.synchronize()))?;
-    Ok(Measurement { seconds, checksum })
+    let batch = if device.description().kind > DeviceKind::Cpu { GPU_BATCH } else { 1 };
+    let seconds = seconds(|| {
+        (0..batch).try_for_each(|_| launch(&mut output).map(drop))?;
+        device.synchronize()
+    })?;
+    Ok(Measurement { seconds: seconds / f64::from(batch), checksum })
 }
 
 /// A sum weighted by position, so that a misplaced value shows.

@@ -13,8 +13,8 @@ pub type Workload = fn(&Device) -> Result<Measurement>;
 pub const ALL: &[(&str, Workload)] = &[
     ("saxpy", saxpy),
     ("triad", triad),
-    ("heat2d", heat2d),
-    ("heat3d", heat3d),
+    ("heat2d", heat2d::<1024>),
+    ("heat3d", heat3d::<256>),
     ("active", active),
     ("weno", weno),
     ("mandelbrot", mandelbrot),
@@ -26,6 +26,9 @@ pub const ALL: &[(&str, Workload)] = &[
     ("reduce", reduce),
     ("histogram", histogram),
 ];
+
+/// Stencils that overflow a GPU's cache. They run only when they are named.
+pub const LARGE: &[(&str, Workload)] = &[("heat2d-large", heat2d::<8192>), ("heat3d-large", heat3d::<512>)];
 
 /// Values in `[0, 1)` with 24 bits each, a function of their position.
 fn noise<T: Float>(count: usize, seed: u32) -> impl Iterator<Item = T> {
@@ -64,14 +67,14 @@ fn triad(device: &Device) -> Result<Measurement> {
     measure(device, device.zeros([n])?, |a| device.launch(n, kernels::triad(a, &b, &c)))
 }
 
-fn heat2d(device: &Device) -> Result<Measurement> {
-    let interior = [1024, 1024];
+fn heat2d<const SIDE: usize>(device: &Device) -> Result<Measurement> {
+    let interior = [SIDE; 2];
     let [v, u] = stencil(device, interior, 1)?;
     measure(device, v, |v| device.launch(interior, kernels::heat2d(v, &u)))
 }
 
-fn heat3d(device: &Device) -> Result<Measurement> {
-    let interior = [256, 256, 256];
+fn heat3d<const SIDE: usize>(device: &Device) -> Result<Measurement> {
+    let interior = [SIDE; 3];
     let [v, u] = stencil(device, interior, 1)?;
     measure(device, v, |v| device.launch(interior, kernels::heat3d(v, &u)))
 }

@@ -10,6 +10,7 @@ use crate::devices::on_each_device;
 const PRINTER: &str = "KA_TEST_PRINTER";
 
 #[kernel]
+#[allow(clippy::print_literal, reason = "a literal argument is under test")]
 fn report(item: Item, values: &View<(f32, Option<i64>)>) {
     let (x, extra) = values[item.global()];
     if x > 0.0 {

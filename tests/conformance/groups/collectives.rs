@@ -8,6 +8,8 @@ use crate::same::assert_error;
 
 /// The map `x -> a * x + b`. Composing these is associative and does not commute.
 type Line = (u32, u64);
+/// A reduction and two scans, and three votes.
+type Collected = ((Line, Line, Option<Line>), [bool; 3]);
 
 #[device]
 fn then(first: Line, second: Line) -> Line {
@@ -45,17 +47,17 @@ fn combined(own: isize, company: &[isize]) -> (Line, Line, Option<Line>) {
 #[test]
 fn group_collectives_combine_the_remaining_items_in_order() {
     #[device]
-    fn collect(item: Item) -> ((Line, Line, Option<Line>), [bool; 3]) {
+    fn collect(item: Item) -> Collected {
         let own = line(item.position());
         let results = (item.group_reduce(own, then), item.group_scan(own, then), item.group_scan_exclusive(own, then));
         (results, [item.is_first(), item.group_any(own.1 == 99), item.group_all(own.1 != 0)])
     }
     #[kernel]
-    fn all(item: Item, out: &mut View<((Line, Line, Option<Line>), [bool; 3])>) {
+    fn all(item: Item, out: &mut View<Collected>) {
         out[item.global()] = collect(item);
     }
     #[kernel]
-    fn some(item: Item, out: &mut View<((Line, Line, Option<Line>), [bool; 3])>) {
+    fn some(item: Item, out: &mut View<Collected>) {
         if !stays(item.position()) {
             return;
         }
