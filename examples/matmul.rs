@@ -58,7 +58,7 @@ fn main() -> anyhow::Result<()> {
     }
 
     let (a, b, c) = (a.read()?, b.read()?, c.read()?);
-    for [row, column] in c.region().indices().step_by(101) {
+    for [row, column] in c.region().indices().step_by((c.len() / 1000) | 1) {
         let expected: f32 = a.axis(1).map(|k| a[[row, k]] * b[[k, column]]).sum();
         ensure!(
             (c[[row, column]] - expected).abs() < 1e-3,

@@ -28,7 +28,10 @@ BLOCKS = [
 def build() -> Peer:
     with tempfile.TemporaryDirectory() as folder:
         source, output = Path(__file__).with_name("host.cu"), f"{folder}/peer.so"
-        subprocess.run(["nvcc", "-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC", source, "-o", output], check=True)
+        visible = "--device-entity-has-hidden-visibility=false"
+        subprocess.run(
+            ["nvcc", "-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC", visible, source, "-o", output], check=True
+        )
         host = ctypes.CDLL(output)
     host.upload.restype = ctypes.c_void_p
 

@@ -4,6 +4,7 @@ import importlib
 import json
 import sys
 from collections.abc import Callable
+from functools import partial
 
 import c_peers
 import cuda_peer
@@ -26,5 +27,5 @@ if __name__ == "__main__":
             launch, read = bound
             launch()
             total = checksum(read())
-            time = seconds(lambda: launch(cuda_peer.BATCH)) / cuda_peer.BATCH if peer == "cuda" else seconds(launch)
+            time = seconds(partial(launch, cuda_peer.BATCH)) / cuda_peer.BATCH if peer == "cuda" else seconds(launch)
             print(json.dumps({"peer": peer, "workload": name, "seconds": time, "checksum": total}), flush=True)

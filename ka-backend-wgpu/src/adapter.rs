@@ -1,10 +1,13 @@
 //! Finds the machine's adapters and describes them.
 
 use std::cmp::Reverse;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use ka_runtime::Result;
 use ka_runtime::backend::{Description, DeviceKind, Limits};
+use parking_lot::Mutex;
 
+use crate::Extensions;
 use crate::context::Context;
 use crate::program::max_shared_bytes;
 
@@ -16,6 +19,7 @@ pub(crate) struct Adapter {
     pub finishes_loops: OnceLock<bool>,
     /// Whether it fills each subgroup of a group but the last, once that has been tried.
     pub fills_subgroups: OnceLock<bool>,
+    contexts: Mutex<Vec<Arc<Context>>>,
 }
 
 /// Every adapter that can run kernels, best first.
@@ -41,6 +45,7 @@ fn enumerate() -> Vec<Adapter> {
             handle,
             finishes_loops: OnceLock::new(),
             fills_subgroups: OnceLock::new(),
+            contexts: Mutex::default(),
         })
         .collect();
     // Vulkan goes first because it alone has f64.
@@ -56,6 +61,18 @@ fn enumerate() -> Vec<Adapter> {
 }
 
 impl Adapter {
+    /// The device with those of the `allowed` extensions that the adapter has.
+    ///
+    /// It is opened once and kept: NVIDIA's Vulkan driver deadlocks when threads open and close devices at once.
+    pub fn context(&self, allowed: Extensions) -> Result<Arc<Context>> {
+        let (extensions, mut contexts) = (allowed.within(self.handle.features()), self.contexts.lock());
+        contexts.retain(|context| context.check().is_ok());
+        if let Some(context) = contexts.iter().find(|context| context.extensions == extensions) {
+            return Ok(Arc::clone(context));
+        }
+        Ok(Arc::clone(contexts.push_mut(Arc::new(Context::open(self, extensions)?))))
+    }
+
     pub fn kind(&self) -> DeviceKind {
         match self.info.device_type {
             wgpu::DeviceType::DiscreteGpu => DeviceKind::DiscreteGpu,

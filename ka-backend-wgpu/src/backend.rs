@@ -14,7 +14,7 @@ use crate::program::WgpuProgram;
 use crate::queue::Queue;
 use crate::{Extensions, adapter, probe};
 
-/// A wgpu adapter, opened as a device with a queue of its own.
+/// A wgpu adapter, with batches of its own. The backends of one adapter share a wgpu device.
 ///
 /// wgpu's environment variables, such as `WGPU_BACKEND=dx12`, are read once, when adapters are first looked for.
 pub struct WgpuBackend {
@@ -46,7 +46,7 @@ impl WgpuBackend {
             }
             all => &all[ordinal],
         };
-        let (context, pool) = (Arc::new(Context::open(adapter, allowed)?), Arc::<Pool>::default());
+        let (context, pool) = (adapter.context(allowed)?, Arc::<Pool>::default());
         let queue = Mutex::new(Queue::new(Arc::clone(&context), Arc::clone(&pool))?);
         let mut backend = Self { description: adapter.describe(ordinal, &context), context, pool, queue };
 
@@ -158,5 +158,6 @@ mod tests {
             let error = result.unwrap_err();
             assert!(error.kind() == ErrorKind::Driver && error.to_string().contains("lost"), "{error:?}");
         }
+        assert!(probe::finishes_loops(&WgpuBackend::new(0).unwrap()).unwrap(), "opening it again gives a new one");
     }
 }

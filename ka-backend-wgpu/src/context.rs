@@ -19,9 +19,8 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    /// Opens an adapter with all its limits, and with those of the `allowed` extensions that it has.
-    pub fn open(adapter: &Adapter, allowed: Extensions) -> Result<Self> {
-        let extensions = allowed.within(adapter.handle.features());
+    /// Opens an adapter with all its limits, and with extensions that it has.
+    pub fn open(adapter: &Adapter, extensions: Extensions) -> Result<Self> {
         let descriptor = wgpu::DeviceDescriptor {
             required_features: extensions.features(),
             required_limits: adapter.handle.limits(),

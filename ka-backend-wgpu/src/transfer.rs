@@ -65,7 +65,8 @@ impl Queue {
             encoder
                 .map_buffer_on_submit(&readback, wgpu::MapMode::Read, ..size, move |result| drop(sender.send(result)));
         })?;
-        if let Ok(Err(error)) = mapped.try_recv() {
+        // Another thread that waits for the device may be the one to run the callback.
+        if let Ok(Err(error)) = mapped.recv() {
             bail!(Driver, "wgpu cannot read an array: {error}");
         }
         match readback.get_mapped_range(..size) {
