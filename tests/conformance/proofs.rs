@@ -111,3 +111,24 @@ fn a_launch_faults_exactly_when_an_item_leaves_the_array() {
         Ok(())
     });
 }
+
+#[test]
+fn a_while_loop_that_constants_end_is_unrolled_and_proven() {
+    #[kernel]
+    fn run(item: Item, out: &mut View<i32>, u: &View<i32>) {
+        let ([i], mut stride) = (item.global(), 8);
+        while stride > 0 {
+            if i < stride {
+                out[i] += u[i + stride];
+            }
+            stride /= 2;
+        }
+    }
+    on_each_device(|device| {
+        let (mut out, u) = (device.zeros([3])?, device.upload(&Vec::from_iter(0..11))?);
+        let kernel = device.launch(3, run(&mut out, &u))?;
+        assert!(checks(&kernel) == 0 && !kernel.ir().contains("loop"), "{}", kernel.ir());
+        assert_eq!(out.to_vec()?, [15, 17, 16]);
+        Ok(())
+    });
+}

@@ -72,6 +72,11 @@ impl Builder {
         Mark { statements: self.statements.len(), history: self.history.len(), reachable: self.reachable }
     }
 
+    /// The statements appended since `mark`.
+    pub(crate) fn since(&self, mark: Mark) -> &[Stmt] {
+        &self.statements[mark.statements..]
+    }
+
     /// Removes the statements appended since `mark`, to become a nested block.
     pub fn take(&mut self, mark: Mark) -> Block {
         for definition in self.history.drain(mark.history..) {

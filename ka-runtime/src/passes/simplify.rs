@@ -65,9 +65,12 @@ impl<'a> Rewrite<'a> for Simplifier<'a> {
                 self.unroll(*label, counter, passes, body);
                 self.forget_old(body);
             }
-            StmtKind::Loop { body, .. } => {
+            StmtKind::Loop { label, counter, body } => {
+                let is_unrolled = counter.is_none() && self.unroll_to_exit(*label, body);
                 self.forget_old(body);
-                self.copy(stmt);
+                if !is_unrolled {
+                    self.copy(stmt);
+                }
             }
             StmtKind::Scope(_, body) => {
                 self.copy(stmt);
@@ -190,11 +193,47 @@ impl<'a> Simplifier<'a> {
             (kernel.constant(self.copier.value(counter.start))?, kernel.constant(self.copier.value(counter.end))?);
         let is_empty = if counter.signed { ty.signed(start) >= ty.signed(end) } else { start >= end };
         let passes = if is_empty { 0 } else { end.wrapping_sub(start) & ty.mask() };
+        (passes <= self.most_passes(body).max(1)).then_some((start, passes))
+    }
+
+    /// How many copies of a loop's body there is room for.
+    fn most_passes(&self, body: &[Stmt]) -> u64 {
+        if self.copier.ir.kernel.values.len() >= self.most_values {
+            return 0;
+        }
         let mut size = 0_u64;
         // Checks and their conditions are mostly proven away, so they do not count.
         walk(body, &mut |stmt| size += u64::from(is_work(self.copier.old, stmt)));
-        let is_short = passes <= MOST_UNROLLED.0 && passes * size <= MOST_UNROLLED.1;
-        (passes <= 1 || is_short && kernel.values.len() < self.most_values).then_some((start, passes))
+        MOST_UNROLLED.0.min(MOST_UNROLLED.1 / size.max(1))
+    }
+
+    /// Unrolls a loop without a counter if constants alone decide when it ends, and tells whether they do.
+    fn unroll_to_exit(&mut self, label: Label, body: &'a [Stmt]) -> bool {
+        let is_known = |var: Var| {
+            let known = self.known.get(self.copier.var(var).index()).copied().flatten();
+            known.is_some_and(|value| self.copier.ir.kernel.constant(value).is_some())
+        };
+        if !outer_vars_set_in(body).into_iter().any(is_known) {
+            return false;
+        }
+        let (most, label, mut passes) = (self.most_passes(body), self.copier.renew_label(label), 0);
+        let leaves = |block: &[Stmt]| {
+            let mut leaves = false;
+            walk(block, &mut |stmt| leaves |= matches!(stmt.kind, StmtKind::Exit(left) if left == label));
+            leaves
+        };
+        let unrolled = self.nested(|this| {
+            let mut pass = this.copier.ir.mark();
+            while passes < most && this.copier.ir.is_reachable() && !leaves(this.copier.ir.since(pass)) {
+                (pass, passes) = (this.copier.ir.mark(), passes + 1);
+                this.append(body);
+            }
+        });
+        let has_ended = always_exits(&unrolled);
+        if has_ended {
+            self.copier.ir.push(StmtKind::Scope(label, unrolled));
+        }
+        has_ended
     }
 
     fn unroll(&mut self, label: Label, counter: &Counter, (start, passes): (u64, u64), body: &'a [Stmt]) {
