@@ -28,6 +28,7 @@ pub use liveness::{Liveness, Span};
 pub type Reg = ka_runtime::ir::Value;
 
 /// A kernel, arranged for strips of any width.
+#[derive(Clone)]
 pub struct Plan {
     pub name: String,
     pub registers: Vec<Register>,
@@ -68,6 +69,7 @@ pub enum Level {
 }
 
 /// A step writes the register that it names first. A scalar operand of a wide step stands for the same in each lane.
+#[derive(Clone)]
 pub enum Step {
     Read(Reg, Source),
     /// Arithmetic: an operation from `Unary` to `Convert`.
