@@ -1,14 +1,14 @@
 //! Closures for loads and stores.
 
-use ka_runtime::ir::{Stored, Type};
+use ka_runtime::ir::Stored;
 
 use super::Builder;
-use super::frame::{CHUNK, Closure, Frame, Lane, Operand, vectorised};
-use super::group::Rows;
-use crate::plan::{Access, Base, Pattern, Reg};
+use super::frame::{self, CHUNK, Closure, Lane, Operand, View, vectorised};
+use super::site::{Site, along};
+use crate::plan::{Access, Pattern, Reg, Step};
 
 /// The bits of a scalar in memory.
-trait Bits: Copy + 'static {
+trait Bits: Copy + Default + 'static {
     type Lane: Lane;
     fn widen(self) -> Self::Lane;
     fn narrow(lane: Self::Lane) -> Self;
@@ -34,71 +34,50 @@ macro_rules! bits {
 
 bits!(u8 => u32, u16 => u32, u32 => u32, u64 => u64);
 
-/// An access, as a closure remembers it.
-#[derive(Clone, Copy)]
-pub struct Site {
-    access: Access,
-    pub index: Operand,
-    pub index_type: Type,
-    pub mask: Operand,
-    rows: Rows,
+/// Unlike `for_each`, this is sure to be inlined.
+#[inline(always)]
+fn each(count: usize, single: impl Fn(usize)) {
+    for lane in 0..count {
+        single(lane);
+        frame::stop_vectorising();
+    }
 }
 
-impl Site {
-    /// The address of element zero. It need not be in bounds.
-    #[inline(always)]
-    pub fn origin(&self, frame: &Frame<'_>) -> *mut u8 {
-        let base = match self.access.base {
-            Base::Memory(number) => frame.arguments.memories[number],
-            Base::Slots | Base::Shared => frame.slots,
-        };
-        base.wrapping_offset(self.access.offset as isize)
+/// Moves a run of `count` lanes in chunks, of which the last may overlap the one before. A shorter run goes singly.
+#[inline(always)]
+fn cover<S: Bits>(
+    lanes: View<S::Lane>,
+    count: usize,
+    address: *mut S,
+    step: isize,
+    single: impl Fn(View<S::Lane>, usize, *mut S),
+    whole: impl Fn(View<S::Lane>, *mut S, isize),
+) {
+    let Some(last) = count.checked_sub(CHUNK) else {
+        return each(count, |lane| single(lanes, lane, along(address, step, lane)));
+    };
+    let mut lane = 0;
+    while lane < last {
+        whole(lanes.skip(lane), along(address, step, lane), step);
+        lane = lane.wrapping_add(CHUNK);
+        frame::stop_vectorising();
     }
+    whole(lanes.skip(last), along(address, step, last), step);
+}
 
-    #[inline(always)]
-    pub fn element<S>(&self, origin: *mut u8, element: i64) -> *mut S {
-        origin.wrapping_offset(element.wrapping_mul(self.access.stride.into()) as isize).cast()
-    }
-
-    /// The address for the first lane of an access with a scalar index, in a strip within one row.
-    #[inline(always)]
-    fn start<S>(&self, frame: &Frame<'_>) -> *mut S {
-        let first = if self.access.pattern == Pattern::Consecutive { frame.first } else { 0 };
-        self.element(self.origin(frame), frame.integer(self.index, self.index_type, 0).wrapping_add(first))
-    }
-
-    /// Calls `whole` on each chunk whose lanes are all active and in one row, if their scalars lie side by side or
-    /// are the same one. Calls `single` on other active lanes.
-    #[inline(always)]
-    fn visit<S>(&self, frame: &Frame<'_>, whole: impl Fn(usize, *mut S), single: impl Fn(usize, usize, *mut S)) {
-        let (masks, origin) = (frame.view::<u32>(self.mask), self.origin(frame));
-        let pattern = self.access.pattern;
-        let has_runs = self.rows.fill_chunks() && (self.access.is_contiguous() || pattern == Pattern::Uniform);
-        let mut first = self.rows.column_of(frame.first as usize);
-        for chunk in 0..frame.chunks(self.mask) {
-            let mask = masks.get(chunk);
-            let address = |lane| {
-                let column = if pattern == Pattern::Consecutive { first + self.rows.within_chunk(lane) } else { 0 };
-                let index = frame.integer(self.index, self.index_type, chunk * CHUNK + lane);
-                self.element(origin, index.wrapping_add((column as i64).wrapping_mul(self.access.spacing.into())))
-            };
-            if has_runs && mask.iter().fold(u32::MAX, |a, b| a & b) != 0 {
-                whole(chunk, address(0));
-            } else if mask.iter().fold(0, |a, b| a | b) != 0 {
-                (0..CHUNK).filter(|&lane| mask[lane] != 0).for_each(|lane| single(chunk, lane, address(lane)));
-            }
-            first = self.rows.next_chunk(first);
-        }
-    }
+#[inline(always)]
+fn chunk<S>(first: *mut S) -> *mut [S; CHUNK] {
+    first.cast()
 }
 
 impl Builder<'_> {
-    pub(super) fn load(&self, to: Reg, access: Access) -> Closure {
+    /// With `may_borrow`, the register's uses may read the memory in place of a copy.
+    pub(super) fn load(&self, to: Reg, access: Access, may_borrow: bool) -> Closure {
         match access.ty {
-            Stored::I8 => self.load_as::<u8>(to, access),
-            Stored::I16 => self.load_as::<u16>(to, access),
-            Stored::I32 | Stored::F32 => self.load_as::<u32>(to, access),
-            Stored::I64 | Stored::F64 => self.load_as::<u64>(to, access),
+            Stored::I8 => self.load_as::<u8>(to, access, may_borrow),
+            Stored::I16 => self.load_as::<u16>(to, access, may_borrow),
+            Stored::I32 | Stored::F32 => self.load_as::<u32>(to, access, may_borrow),
+            Stored::I64 | Stored::F64 => self.load_as::<u64>(to, access, may_borrow),
         }
     }
 
@@ -111,48 +90,59 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn site(&self, access: Access) -> Site {
-        let (index, mask) = (self.operand(access.index), self.operand(access.mask));
-        Site { access, index, index_type: self.ty(access.index), mask, rows: Rows::of(self.plan) }
-    }
-
-    fn load_as<S: Bits>(&self, to: Reg, access: Access) -> Closure {
-        let (to, site) = (self.operand(to), self.site(access));
-        let is_uniform = access.pattern == Pattern::Uniform;
-        if is_uniform && !self.plan.register(access.index).wide {
-            return vectorised(
+    /// If a chain's last result is only for the store after it, a closure that has the chain write it in place.
+    pub(super) fn aim(&self, chain: &[&Step], next: &Step) -> Option<Closure> {
+        let Step::Store(access, value) = *next else { return None };
+        let place = |reg| self.storage.place(reg);
+        let is_mask_ready = chain.iter().filter_map(|step| step.target()).all(|to| place(to) != place(access.mask));
+        let is_only_stored = chain.last()?.target() == Some(value) && self.reads(value) == Some(1);
+        let (value, site) = (self.operand(value), self.site(access));
+        (is_mask_ready && is_only_stored && site.may_be_in_place()).then(|| {
+            vectorised(
                 self.simd,
                 #[inline(always)]
+                move |frame| match site.in_place(frame) {
+                    // SAFETY: every lane is active and so in bounds, and the register is written just before the store.
+                    Some(start) => unsafe { frame.borrow(value, start) },
+                    None => frame.go_home(value),
+                },
+            )
+        })
+    }
+
+    fn load_as<S: Bits>(&self, to: Reg, access: Access, may_borrow: bool) -> Closure {
+        let (to, site) = (self.operand(to), self.site(access));
+        if !to.is_wide() {
+            return Box::new(move |frame| {
                 // SAFETY: some lane is active, and its access is in bounds.
-                move |frame| frame.view(to).set(0, [unsafe { site.start::<S>(frame).read() }.widen(); CHUNK]),
-            );
+                frame.view(to).set_lane(0, unsafe { site.indexer::<S>(frame)(0).read() }.widen());
+                None
+            });
         }
-        // Lanes with no item are then only those past the strip's end.
-        let is_one_row = self.plan.group.is_none_or(|group| group.rows == 1 && group.length == group.pitch);
-        let is_unmasked = access.mask == self.plan.present && is_one_row && !self.plan.register(access.index).wide;
-        let may_borrow = access.is_contiguous() && is_unmasked && !access.writable && size_of::<S>() >= 4;
+        // SAFETY: the accesses of active lanes are in bounds.
+        let single = |to: View<S::Lane>, lane, from: *mut S| to.set_lane(lane, unsafe { from.read() }.widen());
+        let copy = if site.step == size_of::<S>() as isize {
+            // SAFETY: as above.
+            self.transfer(site, to, single, |to, from, _| to.set(0, unsafe { chunk(from).read() }.map(S::widen)))
+        } else if site.step == 0 {
+            // SAFETY: as above.
+            self.transfer(site, to, single, |to, from, _| to.set(0, [unsafe { from.read() }.widen(); CHUNK]))
+        } else {
+            self.transfer(site, to, single, move |to, from, step| each(CHUNK, |n| single(to, n, along(from, step, n))))
+        };
+        if !may_borrow || !site.may_be_in_place() {
+            return copy;
+        }
         vectorised(
             self.simd,
             #[inline(always)]
-            move |frame| {
-                if may_borrow && frame.lanes.is_multiple_of(CHUNK) {
-                    // SAFETY: every lane of every chunk is active and so in bounds, nothing writes the memory, and
-                    // only this step writes the register.
-                    return unsafe { frame.borrow(to, site.start(frame)) };
+            move |frame| match site.in_place(frame) {
+                // SAFETY: every lane is active and so in bounds, and only this step writes the register.
+                Some(start) => unsafe { frame.borrow(to, start) },
+                None => {
+                    frame.go_home(to);
+                    copy(frame);
                 }
-                frame.go_home(to);
-                let lanes = frame.view(to);
-                site.visit::<S>(
-                    frame,
-                    #[inline(always)]
-                    // SAFETY: the accesses of active lanes are in bounds.
-                    |chunk, from| unsafe {
-                        let scalars = if is_uniform { [from.read(); CHUNK] } else { from.cast::<[S; CHUNK]>().read() };
-                        lanes.set(chunk, scalars.map(S::widen));
-                    },
-                    // SAFETY: as above.
-                    |chunk, lane, from| lanes.set_lane(chunk, lane, unsafe { from.read() }.widen()),
-                );
             },
         )
     }
@@ -162,21 +152,64 @@ impl Builder<'_> {
         if access.pattern == Pattern::Uniform {
             return Box::new(move |frame| {
                 // SAFETY: some lane is active, and its access is in bounds.
-                unsafe { site.start::<S>(frame).write(S::narrow(frame.lane(value, 0))) };
+                unsafe { site.indexer::<S>(frame)(0).write(S::narrow(frame.lane(value, 0))) };
                 None
             });
+        }
+        // SAFETY: the accesses of active lanes are in bounds.
+        let single = |from: View<S::Lane>, lane, to: *mut S| unsafe { to.write(S::narrow(from.lane(lane))) };
+        let copy = if site.step == size_of::<S>() as isize {
+            // SAFETY: as above.
+            self.transfer(site, value, single, |from, to, _| unsafe { chunk(to).write(from.get(0).map(S::narrow)) })
+        } else {
+            self.transfer(site, value, single, move |from, to, step| {
+                each(CHUNK, |n| single(from, n, along(to, step, n)))
+            })
+        };
+        if !site.may_be_in_place() {
+            return copy;
+        }
+        Box::new(move |frame| if frame.view::<S::Lane>(value).start == site.start(frame) { None } else { copy(frame) })
+    }
+
+    /// A closure that moves the active lanes of a register. `single` moves one lane, and `whole` the first chunk of
+    /// a view, whose scalars are a step apart.
+    fn transfer<S: Bits>(
+        &self,
+        site: Site,
+        register: Operand,
+        single: impl Fn(View<S::Lane>, usize, *mut S) + Copy + Send + Sync + 'static,
+        whole: impl Fn(View<S::Lane>, *mut S, isize) + Copy + Send + Sync + 'static,
+    ) -> Closure {
+        let by_chunks = vectorised(
+            self.simd,
+            #[inline(always)]
+            move |frame| {
+                let (lanes, step) = (frame.view(register), site.step);
+                site.visit_chunks(
+                    frame,
+                    #[inline(always)]
+                    |first, count, address| cover(lanes.skip(first), count, address, step, single, whole),
+                    |lane, address| single(lanes, lane, address),
+                );
+            },
+        );
+        if !site.has_runs() {
+            return by_chunks;
         }
         vectorised(
             self.simd,
             #[inline(always)]
             move |frame| {
-                let lanes = frame.view(value);
-                site.visit::<S>(
+                if !site.is_full(frame) {
+                    by_chunks(frame);
+                    return;
+                }
+                let (lanes, step) = (frame.view(register), site.step);
+                site.visit_runs(
                     frame,
-                    // SAFETY: the accesses of active lanes are in bounds.
-                    |chunk, to| unsafe { to.cast::<[S; CHUNK]>().write(lanes.get(chunk).map(S::narrow)) },
-                    // SAFETY: as above.
-                    |chunk, lane, to| unsafe { to.write(S::narrow(lanes.lane(chunk, lane))) },
+                    #[inline(always)]
+                    |first, count, address| cover(lanes.skip(first), count, address, step, single, whole),
                 );
             },
         )

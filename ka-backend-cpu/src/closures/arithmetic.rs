@@ -1,12 +1,34 @@
-//! Closures for arithmetic.
+//! What each arithmetic operation does to one lane.
 
 use std::hint::select_unpredictable;
 
 use ka_runtime::ir::{BinaryOp, CompareOp, Conversion, Op, Type, UnaryOp};
 
-use super::Builder;
-use super::frame::{Closure, Lane, vectorised};
-use crate::plan::Reg;
+use super::frame::Lane;
+
+/// An operation on one lane of each of three operands. It ignores those that it does not have.
+pub trait Function<A, B, R>: Fn(A, B, B) -> R + Copy + Send + Sync + 'static {}
+
+impl<F: Fn(A, B, B) -> R + Copy + Send + Sync + 'static, A, B, R> Function<A, B, R> for F {}
+
+/// Makes something that runs an operation, by the operation's form.
+pub trait Maker {
+    type Made;
+    fn unary<A: Lane, R: Lane>(self, function: impl Function<A, A, R>) -> Self::Made;
+    fn binary<A: Lane, R: Lane>(self, function: impl Function<A, A, R>) -> Self::Made;
+    /// A binary operation whose operands may be swapped.
+    fn symmetric<A: Lane, R: Lane>(self, function: impl Function<A, A, R>) -> Self::Made;
+    /// See [`is_division`].
+    fn division<A: Lane>(self, function: impl Function<A, A, A>) -> Self::Made;
+    fn fma<A: Lane>(self, function: impl Function<A, A, A>) -> Self::Made;
+    fn select<A: Lane>(self, function: impl Function<i32, A, A>) -> Self::Made;
+}
+
+/// Whether an operation with a result of this type divides integers, for which there are no vector instructions.
+pub fn is_division(op: Op, ty: Type) -> bool {
+    use BinaryOp::{Div, DivUnsigned, Rem, RemUnsigned};
+    matches!(op, Op::Binary(Div | DivUnsigned | Rem | RemUnsigned, ..)) && ty.is_integer()
+}
 
 /// A `Bool` as a lane holds it.
 #[inline(always)]
@@ -46,134 +68,96 @@ macro_rules! saturate {
     }};
 }
 
-impl Builder<'_> {
-    pub(super) fn copy(&self, to: Reg, from: Reg) -> Closure {
-        by_size!(self.ty(to), |U| self.map1(to, from, |a: U| a))
+/// `from` is the type of the first operand, and `ty` that of the result.
+pub fn make<M: Maker>(maker: M, op: Op, from: Type, ty: Type) -> M::Made {
+    match op {
+        Op::Unary(op, _) => unary(maker, op, ty),
+        Op::Binary(BinaryOp::Mul, a, b) if a == b => by_size!(ty, |U, F| match ty.is_float() {
+            true => maker.unary(|a: F, _, _| a * a),
+            false => maker.unary(|a: U, _, _| a.wrapping_mul(a)),
+        }),
+        Op::Binary(op, ..) => binary(maker, op, ty),
+        Op::Compare(op, ..) => compare(maker, op, from),
+        Op::Convert(conversion, _) => convert(maker, conversion, from, ty),
+        Op::Fma(..) => by_size!(ty, |F| maker.fma(F::mul_add)),
+        Op::Select(..) => by_size!(ty, |U| maker.select(|chosen, a: U, b| select_unpredictable(chosen < 0, a, b))),
+        _ => unreachable!("a plan computes only arithmetic"),
     }
+}
 
-    pub(super) fn compute(&self, to: Reg, op: Op) -> Closure {
-        let ty = self.ty(to);
-        match op {
-            Op::Unary(op, a) => self.unary(to, op, a),
-            Op::Binary(op, a, b) => self.binary(to, op, a, b),
-            Op::Compare(op, a, b) => self.compare(to, op, a, b),
-            Op::Convert(conversion, a) => self.convert(to, conversion, a),
-            Op::Fma(a, b, c) => by_size!(ty, |F| self.map3(to, [a, b, c], F::mul_add)),
-            Op::Select(condition, a, b) => by_size!(ty, |I| {
-                self.map3(to, [condition, a, b], |chosen: i32, a: I, b: I| I::from(chosen) & (a ^ b) ^ b)
-            }),
-            _ => unreachable!("a plan computes only arithmetic"),
+fn unary<M: Maker>(maker: M, op: UnaryOp, ty: Type) -> M::Made {
+    by_size!(ty, |U, F| match op {
+        UnaryOp::Not => maker.unary(|a: U, _, _| !a),
+        UnaryOp::CountOnes => maker.unary(|a: U, _, _| U::from(a.count_ones())),
+        UnaryOp::LeadingZeros => maker.unary(|a: U, _, _| U::from(a.leading_zeros())),
+        UnaryOp::ReverseBits => maker.unary(|a: U, _, _| a.reverse_bits()),
+        UnaryOp::Neg => maker.unary(|a: F, _, _| -a),
+        UnaryOp::Abs => maker.unary(|a: F, _, _| a.abs()),
+        UnaryOp::Sqrt => maker.unary(|a: F, _, _| a.sqrt()),
+        UnaryOp::Floor => maker.unary(|a: F, _, _| a.floor()),
+        UnaryOp::Ceil => maker.unary(|a: F, _, _| a.ceil()),
+        UnaryOp::Trunc => maker.unary(|a: F, _, _| a.trunc()),
+        UnaryOp::RoundEven => maker.unary(|a: F, _, _| a.round_ties_even()),
+    })
+}
+
+fn binary<M: Maker>(maker: M, op: BinaryOp, ty: Type) -> M::Made {
+    by_size!(ty, |U, I, F| match op {
+        BinaryOp::Add if ty.is_float() => maker.symmetric(|a: F, b, _| a + b),
+        BinaryOp::Sub if ty.is_float() => maker.binary(|a: F, b, _| a - b),
+        BinaryOp::Mul if ty.is_float() => maker.symmetric(|a: F, b, _| a * b),
+        BinaryOp::Div if ty.is_float() => maker.binary(|a: F, b, _| a / b),
+        BinaryOp::Add => maker.symmetric(|a: U, b, _| a.wrapping_add(b)),
+        BinaryOp::Sub => maker.binary(|a: U, b, _| a.wrapping_sub(b)),
+        BinaryOp::Mul => maker.symmetric(|a: U, b, _| a.wrapping_mul(b)),
+        BinaryOp::Div => maker.division(|a: I, b, _| a.checked_div(b).unwrap_or(0)),
+        BinaryOp::DivUnsigned => maker.division(|a: U, b, _| a.checked_div(b).unwrap_or(0)),
+        BinaryOp::Rem => maker.division(|a: I, b, _| a.checked_rem(b).unwrap_or(0)),
+        BinaryOp::RemUnsigned => maker.division(|a: U, b, _| a.checked_rem(b).unwrap_or(0)),
+        BinaryOp::MulHigh => maker.symmetric(|a: u32, b, _| ((u64::from(a) * u64::from(b)) >> 32) as u32),
+        BinaryOp::Min => maker.symmetric(|a: I, b, _| a.min(b)),
+        BinaryOp::Max => maker.symmetric(|a: I, b, _| a.max(b)),
+        BinaryOp::MinUnsigned => maker.symmetric(|a: U, b, _| a.min(b)),
+        BinaryOp::MaxUnsigned => maker.symmetric(|a: U, b, _| a.max(b)),
+        BinaryOp::And => maker.symmetric(|a: U, b, _| a & b),
+        BinaryOp::Or => maker.symmetric(|a: U, b, _| a | b),
+        BinaryOp::Xor => maker.symmetric(|a: U, b, _| a ^ b),
+        BinaryOp::Shl => maker.binary(|a: U, b, _| a << (b % U::from(U::BITS))),
+        BinaryOp::Shr => maker.binary(|a: U, b, _| a as I >> (b % U::from(U::BITS))),
+        BinaryOp::ShrUnsigned => maker.binary(|a: U, b, _| a >> (b % U::from(U::BITS))),
+    })
+}
+
+fn compare<M: Maker>(maker: M, op: CompareOp, ty: Type) -> M::Made {
+    by_size!(ty, |U, I, F| match op {
+        CompareOp::Eq if ty.is_float() => maker.symmetric(|a: F, b, _| mask(a == b)),
+        CompareOp::Ne if ty.is_float() => maker.symmetric(|a: F, b, _| mask(a != b)),
+        CompareOp::Lt if ty.is_float() => maker.binary(|a: F, b, _| mask(a < b)),
+        CompareOp::Le if ty.is_float() => maker.binary(|a: F, b, _| mask(a <= b)),
+        CompareOp::Eq => maker.symmetric(|a: I, b, _| mask(a == b)),
+        CompareOp::Ne => maker.symmetric(|a: I, b, _| mask(a != b)),
+        CompareOp::Lt => maker.binary(|a: I, b, _| mask(a < b)),
+        CompareOp::Le => maker.binary(|a: I, b, _| mask(a <= b)),
+        CompareOp::LtUnsigned => maker.binary(|a: U, b, _| mask(a < b)),
+        CompareOp::LeUnsigned => maker.binary(|a: U, b, _| mask(a <= b)),
+    })
+}
+
+fn convert<M: Maker>(maker: M, conversion: Conversion, from: Type, ty: Type) -> M::Made {
+    match conversion {
+        Conversion::SignExtend => maker.unary(|a: i32, _, _| i64::from(a)),
+        Conversion::ZeroExtend => maker.unary(|a: u32, _, _| u64::from(a)),
+        Conversion::Truncate => maker.unary(|a: u64, _, _| a as u32),
+        Conversion::Bitcast => by_size!(ty, |U| maker.unary(|a: U, _, _| a)),
+        Conversion::FloatToFloat if ty == Type::F32 => maker.unary(|a: f64, _, _| a as f32),
+        Conversion::FloatToFloat => maker.unary(|a: f32, _, _| f64::from(a)),
+        Conversion::SignedToFloat => by_size!(from, |I| by_size!(ty, |F| maker.unary(|a: I, _, _| a as F))),
+        Conversion::UnsignedToFloat => by_size!(from, |U| by_size!(ty, |F| maker.unary(|a: U, _, _| a as F))),
+        Conversion::FloatToSigned => {
+            by_size!(from, |F| by_size!(ty, |I| maker.unary(|a: F, _, _| saturate!(a: F => I))))
         }
-    }
-
-    fn unary(&self, to: Reg, op: UnaryOp, a: Reg) -> Closure {
-        by_size!(self.ty(to), |U, F| match op {
-            UnaryOp::Not => self.map1(to, a, |a: U| !a),
-            UnaryOp::CountOnes => self.map1(to, a, |a: U| U::from(a.count_ones())),
-            UnaryOp::LeadingZeros => self.map1(to, a, |a: U| U::from(a.leading_zeros())),
-            UnaryOp::ReverseBits => self.map1(to, a, U::reverse_bits),
-            UnaryOp::Neg => self.map1(to, a, |a: F| -a),
-            UnaryOp::Abs => self.map1(to, a, F::abs),
-            UnaryOp::Sqrt => self.map1(to, a, F::sqrt),
-            UnaryOp::Floor => self.map1(to, a, F::floor),
-            UnaryOp::Ceil => self.map1(to, a, F::ceil),
-            UnaryOp::Trunc => self.map1(to, a, F::trunc),
-            UnaryOp::RoundEven => self.map1(to, a, F::round_ties_even),
-        })
-    }
-
-    fn binary(&self, to: Reg, op: BinaryOp, a: Reg, b: Reg) -> Closure {
-        let (ty, operands) = (self.ty(to), [a, b]);
-        by_size!(ty, |U, I, F| match op {
-            BinaryOp::Add if ty.is_float() => self.map2(to, operands, |a: F, b| a + b),
-            BinaryOp::Sub if ty.is_float() => self.map2(to, operands, |a: F, b| a - b),
-            BinaryOp::Mul if ty.is_float() => self.map2(to, operands, |a: F, b| a * b),
-            BinaryOp::Div if ty.is_float() => self.map2(to, operands, |a: F, b| a / b),
-            BinaryOp::Add => self.map2(to, operands, U::wrapping_add),
-            BinaryOp::Sub => self.map2(to, operands, U::wrapping_sub),
-            BinaryOp::Mul => self.map2(to, operands, U::wrapping_mul),
-            BinaryOp::Div => self.map2(to, operands, |a: I, b| a.checked_div(b).unwrap_or(0)),
-            BinaryOp::DivUnsigned => self.map2(to, operands, |a: U, b| a.checked_div(b).unwrap_or(0)),
-            BinaryOp::Rem => self.map2(to, operands, |a: I, b| a.checked_rem(b).unwrap_or(0)),
-            BinaryOp::RemUnsigned => self.map2(to, operands, |a: U, b| a.checked_rem(b).unwrap_or(0)),
-            BinaryOp::MulHigh => self.map2(to, operands, |a: u32, b| ((u64::from(a) * u64::from(b)) >> 32) as u32),
-            BinaryOp::Min => self.map2(to, operands, I::min),
-            BinaryOp::Max => self.map2(to, operands, I::max),
-            BinaryOp::MinUnsigned => self.map2(to, operands, U::min),
-            BinaryOp::MaxUnsigned => self.map2(to, operands, U::max),
-            BinaryOp::And => self.map2(to, operands, |a: U, b| a & b),
-            BinaryOp::Or => self.map2(to, operands, |a: U, b| a | b),
-            BinaryOp::Xor => self.map2(to, operands, |a: U, b| a ^ b),
-            BinaryOp::Shl => self.map2(to, operands, |a: I, b| a.wrapping_shl(b as u32)),
-            BinaryOp::Shr => self.map2(to, operands, |a: I, b| a.wrapping_shr(b as u32)),
-            BinaryOp::ShrUnsigned => self.map2(to, operands, |a: I, b| (a as U).wrapping_shr(b as u32)),
-        })
-    }
-
-    fn compare(&self, to: Reg, op: CompareOp, a: Reg, b: Reg) -> Closure {
-        let (ty, operands) = (self.ty(a), [a, b]);
-        by_size!(ty, |U, I, F| match op {
-            CompareOp::Eq if ty.is_float() => self.map2(to, operands, |a: F, b| mask(a == b)),
-            CompareOp::Ne if ty.is_float() => self.map2(to, operands, |a: F, b| mask(a != b)),
-            CompareOp::Lt if ty.is_float() => self.map2(to, operands, |a: F, b| mask(a < b)),
-            CompareOp::Le if ty.is_float() => self.map2(to, operands, |a: F, b| mask(a <= b)),
-            CompareOp::Eq => self.map2(to, operands, |a: I, b| mask(a == b)),
-            CompareOp::Ne => self.map2(to, operands, |a: I, b| mask(a != b)),
-            CompareOp::Lt => self.map2(to, operands, |a: I, b| mask(a < b)),
-            CompareOp::Le => self.map2(to, operands, |a: I, b| mask(a <= b)),
-            CompareOp::LtUnsigned => self.map2(to, operands, |a: U, b| mask(a < b)),
-            CompareOp::LeUnsigned => self.map2(to, operands, |a: U, b| mask(a <= b)),
-        })
-    }
-
-    fn convert(&self, to: Reg, conversion: Conversion, a: Reg) -> Closure {
-        let (from, ty) = (self.ty(a), self.ty(to));
-        match conversion {
-            Conversion::SignExtend => self.map1(to, a, |a: i32| i64::from(a)),
-            Conversion::ZeroExtend => self.map1(to, a, |a: u32| u64::from(a)),
-            Conversion::Truncate => self.map1(to, a, |a: u64| a as u32),
-            Conversion::Bitcast => self.copy(to, a),
-            Conversion::FloatToFloat if ty == Type::F32 => self.map1(to, a, |a: f64| a as f32),
-            Conversion::FloatToFloat => self.map1(to, a, |a: f32| f64::from(a)),
-            Conversion::SignedToFloat => by_size!(from, |I| by_size!(ty, |F| self.map1(to, a, |a: I| a as F))),
-            Conversion::UnsignedToFloat => by_size!(from, |U| by_size!(ty, |F| self.map1(to, a, |a: U| a as F))),
-            Conversion::FloatToSigned => {
-                by_size!(from, |F| by_size!(ty, |I| self.map1(to, a, |a: F| saturate!(a: F => I))))
-            }
-            Conversion::FloatToUnsigned => {
-                by_size!(from, |F| by_size!(ty, |U| self.map1(to, a, |a: F| saturate!(a: F => U))))
-            }
+        Conversion::FloatToUnsigned => {
+            by_size!(from, |F| by_size!(ty, |U| maker.unary(|a: F, _, _| saturate!(a: F => U))))
         }
-    }
-
-    fn map1<A: Lane, R: Lane>(&self, to: Reg, a: Reg, op: impl Fn(A) -> R + Send + Sync + 'static) -> Closure {
-        self.map3(to, [a; 3], move |a: A, _: A, _: A| op(a))
-    }
-
-    fn map2<A: Lane, R: Lane>(
-        &self,
-        to: Reg,
-        [a, b]: [Reg; 2],
-        op: impl Fn(A, A) -> R + Send + Sync + 'static,
-    ) -> Closure {
-        self.map3(to, [a, b, b], move |a: A, b: A, _: A| op(a, b))
-    }
-
-    fn map3<A: Lane, B: Lane, R: Lane>(
-        &self,
-        to: Reg,
-        operands: [Reg; 3],
-        op: impl Fn(A, B, B) -> R + Send + Sync + 'static,
-    ) -> Closure {
-        let (to, [a, b, c]) = (self.operand(to), operands.map(|reg| self.operand(reg)));
-        vectorised(
-            self.simd,
-            #[inline(always)]
-            move |frame| {
-                let (a, b, c) = (frame.view(a), frame.view(b), frame.view(c));
-                let inputs = |chunk| (a.get(chunk), b.get(chunk), c.get(chunk));
-                frame.fill(to, inputs, |(a, b, c), lane| op(a[lane], b[lane], c[lane]));
-            },
-        )
     }
 }

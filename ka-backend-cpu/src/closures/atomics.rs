@@ -1,12 +1,13 @@
 //! Closures for atomic operations.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use ka_runtime::ir::{AtomicOp, BinaryOp};
 
 use super::Builder;
-use super::arithmetic::by_size;
+use super::arithmetic::{Function, by_size};
 use super::frame::{CHUNK, Closure, Lane};
 use crate::plan::{Access, Base, Reg, Update};
 
@@ -62,36 +63,39 @@ impl Builder<'_> {
     fn update<W: Word>(
         &self,
         (to, access, update): (Option<Reg>, Access, Update),
-        change: impl Fn(W, W, W) -> W + Send + Sync + 'static,
+        change: impl Function<W, W, W>,
     ) -> Closure {
         let (to, site) = (to.map(|to| self.operand(to)), self.site(access));
         let [value, expected] = [update.value, update.expected.unwrap_or(update.value)].map(|reg| self.operand(reg));
         let (is_contended, has_one_address) =
             (matches!(access.base, Base::Memory(_)), !self.plan.register(access.index).wide);
         Box::new(move |frame| {
-            let origin = site.origin(frame);
-            for chunk in 0..frame.chunks(site.mask) {
-                let (mask, mut results) = (frame.view::<u32>(site.mask).get(chunk), [W::default(); CHUNK]);
-                let [values, expected] = [value, expected].map(|operand| frame.view::<W>(operand).get(chunk));
-                let active = || (0..CHUNK).filter(|&lane| mask[lane] != 0);
-                let scalar =
-                    |lane| site.element::<W>(origin, frame.integer(site.index, site.index_type, chunk * CHUNK + lane));
-                let mut apply = |old, lane: usize| {
-                    results[lane] = old;
-                    change(old, values[lane], expected[lane])
-                };
-                // SAFETY: some lane of the strip is active, and the accesses of active lanes are in bounds. No other
-                // thread reaches this one's own memory.
-                unsafe {
-                    if !is_contended {
-                        active().for_each(|lane| scalar(lane).write(apply(scalar(lane).read(), lane)));
-                    } else if has_one_address {
-                        W::update(scalar(0), |old| active().fold(old, &mut apply));
-                    } else {
-                        active().for_each(|lane| _ = W::update(scalar(lane), |old| apply(old, lane)));
+            let (indexed, mask, lanes) = (site.indexer::<W>(frame), frame.view::<u32>(site.mask), frame.lanes);
+            let (values, expected, results) = (frame.view(value), frame.view(expected), to.map(|to| frame.view(to)));
+            let apply = move |old, lane| change(old, values.lane(lane), expected.lane(lane));
+            let active = move |lanes: Range<usize>| lanes.filter(move |&lane| mask.lane(lane) != 0);
+            let give = move |lane, old| results.into_iter().for_each(|results| results.set_lane(lane, old));
+            // SAFETY: some lane of the strip is active, and the accesses of active lanes are in bounds. No other thread
+            // reaches this one's own memory.
+            unsafe {
+                if !is_contended {
+                    for lane in active(0..lanes) {
+                        let scalar = indexed(lane);
+                        give(lane, scalar.replace(apply(scalar.read(), lane)));
+                    }
+                } else if has_one_address {
+                    for chunk in (0..lanes).step_by(CHUNK).map(|first| first..lanes.min(first + CHUNK)) {
+                        let mut old = W::update(indexed(0), |old| active(chunk.clone()).fold(old, apply));
+                        for lane in active(chunk) {
+                            let new = apply(old, lane);
+                            give(lane, std::mem::replace(&mut old, new));
+                        }
+                    }
+                } else {
+                    for lane in active(0..lanes) {
+                        give(lane, W::update(indexed(lane), |old| apply(old, lane)));
                     }
                 }
-                to.into_iter().for_each(|to| frame.view(to).set(chunk, results));
             }
             None
         })

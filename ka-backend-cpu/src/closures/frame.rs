@@ -1,8 +1,7 @@
 //! A thread's registers, as closures see them.
 //!
-//! A register is a series of chunks of [`CHUNK`] lanes. A scalar is one chunk with the same in every lane, which is
-//! read again for each chunk of a wide step, so one loop serves every mix of scalar and wide operands. A `Bool` is
-//! 32 equal bits.
+//! A wide register has room for whole blocks of the [links](super::link), and other closures take it in chunks of
+//! [`CHUNK`] lanes. A `Bool` is 32 equal bits.
 //!
 //! The methods here are safe only within this executor, which builds closures and storage from one plan: an operand
 //! is then always viewed at its own size, and within the strip's width.
@@ -33,13 +32,17 @@ impl Lane for f64 {}
 #[derive(Clone, Copy)]
 pub struct Operand {
     place: u32,
-    /// The lanes from one chunk to the next: none for a scalar.
-    step: u32,
+    wide: bool,
 }
 
 impl Operand {
     pub fn new(place: usize, wide: bool) -> Self {
-        Self { place: place as u32, step: if wide { CHUNK as u32 } else { 0 } }
+        Self { place: place as u32, wide }
+    }
+
+    #[inline(always)]
+    pub fn is_wide(self) -> bool {
+        self.wide
     }
 }
 
@@ -81,7 +84,7 @@ impl<'a> Frame<'a> {
     /// Makes a register stand for lanes that lie in an array, in place of a copy of them.
     ///
     /// # Safety
-    /// The strip's chunks can be read there, and stay as they are. The register is not written until it goes home.
+    /// The strip's blocks lie there, and every use of the register until it goes home may be made of that memory.
     #[inline(always)]
     pub unsafe fn borrow(&self, operand: Operand, lanes: *mut u8) {
         // SAFETY: the table has an entry for each place.
@@ -94,22 +97,34 @@ impl<'a> Frame<'a> {
         unsafe { self.borrow(operand, self.scratch.add(self.homes[operand.place as usize])) };
     }
 
+    /// Where each place's contents are.
+    #[inline(always)]
+    pub fn table(&self) -> *const *mut u8 {
+        self.contents
+    }
+
     #[inline(always)]
     pub fn view<T: Lane>(&self, operand: Operand) -> View<T> {
         // SAFETY: `new` filled the table, which has an entry for each place.
         let start = unsafe { self.contents.add(operand.place as usize).read() };
-        View { start: start.cast(), step: operand.step as usize }
+        View { start: start.cast(), places: usize::from(operand.wide).wrapping_neg() }
     }
 
-    /// How many chunks a register has in this strip.
+    /// How many chunks a wide register has in this strip.
     #[inline(always)]
-    pub fn chunks(&self, operand: Operand) -> usize {
-        if operand.step == 0 { 1 } else { self.lanes.div_ceil(CHUNK) }
+    pub fn chunks(&self) -> usize {
+        self.lanes.div_ceil(CHUNK)
+    }
+
+    /// Whether the strip's lanes are a multiple of `block`, a power of two.
+    #[inline(always)]
+    pub fn has_whole_blocks(&self, block: usize) -> bool {
+        self.lanes & (block - 1) == 0
     }
 
     #[inline(always)]
     pub fn lane<T: Lane>(&self, operand: Operand, lane: usize) -> T {
-        self.view(operand).lane(lane / CHUNK, lane % CHUNK)
+        self.view(operand).lane(lane)
     }
 
     /// A lane of an integer register, sign-extended.
@@ -118,64 +133,88 @@ impl<'a> Frame<'a> {
         if ty == Type::I32 { self.lane::<i32>(operand, lane).into() } else { self.lane(operand, lane) }
     }
 
-    /// Sets each lane from its number within its chunk and the `inputs` of that chunk. Those are read before the chunk
-    /// is written, so the register may share its room with an operand.
+    /// Sets each lane of a wide register from its number within its chunk and the `inputs` of that chunk.
     #[inline(always)]
     pub fn fill<S, T: Lane>(&self, to: Operand, inputs: impl Fn(usize) -> S, value: impl Fn(&S, usize) -> T) {
         let view = self.view(to);
-        for chunk in 0..self.chunks(to) {
+        for chunk in 0..self.chunks() {
             let (inputs, mut lanes) = (inputs(chunk), [T::default(); CHUNK]);
             for (number, lane) in lanes.iter_mut().enumerate() {
                 *lane = value(&inputs, number);
             }
             view.set(chunk, lanes);
-            // Keeps the compiler from vectorising across chunks, with gathers, when each is a vector already.
-            std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+            stop_vectorising();
         }
     }
 }
 
-/// The chunks of a register.
+/// The lanes of a register. A scalar stands for the same in each.
 #[derive(Clone, Copy)]
 pub struct View<T> {
-    start: *mut T,
-    step: usize,
+    pub start: *mut T,
+    /// Takes a lane's number to its place: all ones, or for a scalar none.
+    places: usize,
 }
 
 impl<T: Lane> View<T> {
     /// It wraps because a check for overflow would keep a debug build's loops from being vectorised.
     #[inline(always)]
-    fn address(self, chunk: usize) -> *mut [T; CHUNK] {
-        self.start.wrapping_add(chunk.wrapping_mul(self.step)).cast()
+    fn chunk(self, chunk: usize) -> *mut [T; CHUNK] {
+        self.start.cast::<[T; CHUNK]>().wrapping_add(chunk)
+    }
+
+    /// The view that starts so many lanes later.
+    #[inline(always)]
+    pub fn skip(self, lanes: usize) -> Self {
+        Self { start: self.start.wrapping_add(lanes & self.places), ..self }
     }
 
     #[inline(always)]
     pub fn get(self, chunk: usize) -> [T; CHUNK] {
         // SAFETY: the register has this chunk; see the module's comment.
-        unsafe { self.address(chunk).read() }
+        if self.places != 0 { unsafe { self.chunk(chunk).read() } } else { [self.lane(0); CHUNK] }
     }
 
+    /// Only for a wide register.
     #[inline(always)]
     pub fn set(self, chunk: usize, lanes: [T; CHUNK]) {
-        // SAFETY: as for `get`, and a register that is written is at home.
-        unsafe { self.address(chunk).write(lanes) }
-    }
-
-    #[inline(always)]
-    pub fn lane(self, chunk: usize, lane: usize) -> T {
         // SAFETY: as for `get`.
-        unsafe { (*self.address(chunk))[lane] }
+        unsafe { self.chunk(chunk).write(lanes) }
     }
 
     #[inline(always)]
-    pub fn set_lane(self, chunk: usize, lane: usize, value: T) {
-        // SAFETY: as for `set`.
-        unsafe { (*self.address(chunk))[lane] = value }
+    pub fn lane(self, lane: usize) -> T {
+        // SAFETY: as for `get`.
+        unsafe { self.skip(lane).start.read() }
+    }
+
+    /// A scalar has only lane zero.
+    #[inline(always)]
+    pub fn set_lane(self, lane: usize, value: T) {
+        // SAFETY: as for `get`.
+        unsafe { self.start.wrapping_add(lane).write(value) }
     }
 }
 
+/// Keeps the compiler from vectorising a loop over chunks, with gathers, when each is a vector already.
+#[inline(always)]
+pub fn stop_vectorising() {
+    std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+}
+
+/// Whether a chunk of a mask has an active lane.
+#[inline(always)]
+pub fn any(mask: [u32; CHUNK]) -> bool {
+    mask.iter().fold(0, |a, b| a | b) != 0
+}
+
+#[inline(always)]
+pub fn all(mask: [u32; CHUNK]) -> bool {
+    mask.iter().fold(u32::MAX, |a, b| a & b) == u32::MAX
+}
+
 /// A closure for `body`, compiled for `simd`. Mark `body` `#[inline(always)]`, or it keeps the baseline's instructions.
-pub fn vectorised(simd: Simd, body: impl Fn(&Frame<'_>) + Send + Sync + 'static) -> Closure {
+pub fn vectorised(simd: Simd, body: impl Fn(&mut Frame<'_>) + Send + Sync + 'static) -> Closure {
     macro_rules! boxed {
         ($body:ident) => {
             Box::new(move |frame| {
@@ -186,22 +225,14 @@ pub fn vectorised(simd: Simd, body: impl Fn(&Frame<'_>) + Send + Sync + 'static)
     }
     // A closure has the target features of the function that it is written in.
     #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,fma,avx512f,avx512bw,avx512cd,avx512dq,avx512vl")]
-    fn avx512(body: impl Fn(&Frame<'_>) + Send + Sync + 'static) -> Closure {
-        boxed!(body)
-    }
-    #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,fma")]
-    fn avx2(body: impl Fn(&Frame<'_>) + Send + Sync + 'static) -> Closure {
+    fn avx2(body: impl Fn(&mut Frame<'_>) + Send + Sync + 'static) -> Closure {
         boxed!(body)
     }
     match simd.level() {
         // SAFETY: a `Simd` holds only a level that the processor has.
         #[cfg(target_arch = "x86_64")]
-        Level::Avx512 => unsafe { avx512(body) },
-        // SAFETY: as above.
-        #[cfg(target_arch = "x86_64")]
-        Level::Avx2 => unsafe { avx2(body) },
+        Level::Avx2 | Level::Avx512 => unsafe { avx2(body) },
         _ => boxed!(body),
     }
 }

@@ -1,5 +1,8 @@
 //! Closures for the regions of a cooperative kernel. A strip holds as many of the group's rows as fit.
 
+use std::cell::Cell;
+use std::hint::select_unpredictable;
+
 use super::arithmetic::{by_size, mask};
 use super::frame::{CHUNK, Closure, Frame, vectorised};
 use super::{Builder, run_block};
@@ -28,7 +31,7 @@ impl Rows {
     /// The place of a lane in its row.
     #[inline(always)]
     pub fn column_of(self, lane: usize) -> usize {
-        if lane < self.pitch { lane } else { lane % self.pitch }
+        if self.pitch.is_power_of_two() { lane & (self.pitch - 1) } else { lane % self.pitch }
     }
 
     /// How many columns a lane lies past the first of its chunk.
@@ -40,7 +43,7 @@ impl Rows {
     /// The first column of the chunk after the one that starts at this.
     #[inline(always)]
     pub fn next_chunk(self, column: usize) -> usize {
-        if column + CHUNK < self.pitch { column + CHUNK } else { 0 }
+        select_unpredictable(column + CHUNK < self.pitch, column + CHUNK, 0)
     }
 }
 
@@ -52,9 +55,11 @@ impl Builder<'_> {
             let group = frame.first;
             let wanted = limit.map_or(lanes, |limit| frame.lane::<i64>(limit, 0).max(0) as usize);
             let end = lanes.min(wanted.next_multiple_of(CHUNK));
-            for first in (0..end).step_by(width) {
+            let mut first = 0;
+            while first < end {
                 (frame.first, frame.lanes) = (first as i64, width.min(end - first));
                 run_block(&body, frame);
+                first += width;
             }
             frame.first = group;
             None
@@ -81,9 +86,11 @@ impl Builder<'_> {
             self.simd,
             #[inline(always)]
             move |frame| {
-                let start = |chunk| {
-                    let lane = frame.first as u32 + (chunk * CHUNK) as u32;
-                    (lane % pitch, lane / pitch)
+                let next = Cell::new((frame.first as u32 % pitch, frame.first as u32 / pitch));
+                let start = |_| {
+                    let (column, row) = next.get();
+                    let after = rows.next_chunk(column as usize) as u32;
+                    next.replace((after, if after == 0 { row + (CHUNK as u32 >> rows.shift) } else { row }))
                 };
                 frame.fill(to, start, |&(column, row), lane| {
                     value(column.wrapping_add(columns[lane]), row.wrapping_add(later_rows[lane]))
@@ -98,20 +105,26 @@ impl Builder<'_> {
             self.simd,
             #[inline(always)]
             move |frame| {
-                let (lanes, kept) = (frame.view::<U>(operand), kept::<U>(frame, offset));
                 // SAFETY: the thread's room has these chunks for every strip of the group.
-                (0..frame.chunks(operand)).for_each(|chunk| unsafe { kept.add(chunk).write(lanes.get(chunk)) });
+                unsafe {
+                    frame.view::<U>(operand).start.copy_to(kept::<U>(frame, offset).cast(), frame.chunks() * CHUNK)
+                };
             }
         ))
     }
 
-    pub(super) fn recall(&self, to: Reg, offset: usize) -> Closure {
-        let operand = self.operand(to);
+    pub(super) fn recall(&self, to: Reg, offset: usize, may_borrow: bool) -> Closure {
+        let (operand, block) = (self.operand(to), self.block);
         by_size!(self.ty(to), |U| vectorised(
             self.simd,
             #[inline(always)]
             move |frame| {
                 let kept = kept::<U>(frame, offset);
+                if may_borrow && frame.has_whole_blocks(block) {
+                    // SAFETY: the strip's lanes are kept there until the register's one use.
+                    return unsafe { frame.borrow(operand, kept.cast()) };
+                }
+                frame.go_home(operand);
                 // SAFETY: as in `keep`.
                 frame.fill(operand, |chunk| unsafe { kept.add(chunk).read() }, |lanes, lane| lanes[lane]);
             }

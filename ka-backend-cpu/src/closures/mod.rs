@@ -1,16 +1,21 @@
-//! The executor that needs no compiler: a closure for each step of the plan, each a vector loop over a strip.
+//! The executor that needs no compiler: a closure for each step of the plan, or for a chain of its arithmetic.
 
 mod access;
 mod arithmetic;
 mod atomics;
+mod chain;
 mod frame;
 mod group;
+mod link;
+mod order;
+mod scalar;
+mod site;
 mod storage;
 
-use ka_runtime::ir::{CheckId, Label, Type};
+use ka_runtime::ir::{CheckId, Conversion, Label, Op, Type};
 
 use self::frame::{CHUNK, Closure, Frame, Operand};
-use self::storage::Storage;
+use self::storage::{MAX_WIDTH, Storage};
 use crate::launch::{self, Arguments, FaultRecord, Tile};
 use crate::plan::{Plan, Reg, Source, Step};
 use crate::simd::Simd;
@@ -23,14 +28,17 @@ pub struct Tree {
     storage: Storage,
     /// How much of a row one run of `strip` covers: a strip's items, or one group.
     stride: usize,
+    /// The lanes that a strip must be a multiple of to use arrays in place.
+    block: usize,
 }
 
 impl Tree {
     pub fn new(plan: &Plan, simd: Simd) -> Self {
-        let storage = Storage::assign(plan);
-        let builder = Builder { plan, storage: &storage, simd };
+        let (plan, block) = (&order::for_chains(plan), link::block_bytes(simd) / size_of::<u32>());
+        let storage = Storage::assign(plan, block);
+        let builder = Builder::new(plan, &storage, simd, block);
         let [launch, row, strip] = [&plan.launch, &plan.row, &plan.strip].map(|steps| builder.block(steps));
-        Self { launch, row, strip, stride: if plan.group.is_some() { 1 } else { storage.width }, storage }
+        Self { launch, row, strip, stride: if plan.group.is_some() { 1 } else { storage.width }, storage, block }
     }
 
     /// Runs the items of a tile.
@@ -53,10 +61,13 @@ impl Tree {
         });
     }
 
-    fn run_row(&self, frame: &mut Frame<'_>, start: i64) {
-        for first in (start..frame.end).step_by(self.stride) {
-            (frame.first, frame.lanes) = (first, self.stride.min((frame.end - first) as usize));
+    fn run_row(&self, frame: &mut Frame<'_>, mut first: i64) {
+        while first < frame.end {
+            let most = self.stride.min((frame.end - first) as usize);
+            let lanes = if most > self.block { most & self.block.wrapping_neg() } else { most };
+            (frame.first, frame.lanes) = (first, lanes);
             run_block(&self.strip, frame);
+            first += lanes as i64;
         }
     }
 }
@@ -70,9 +81,27 @@ struct Builder<'a> {
     plan: &'a Plan,
     storage: &'a Storage,
     simd: Simd,
+    block: usize,
+    /// For each place, how many operands name it. `None` if it is a variable's.
+    reads: Vec<Option<usize>>,
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    fn new(plan: &'a Plan, storage: &'a Storage, simd: Simd, block: usize) -> Self {
+        let mut reads = vec![Some(0); storage.homes.len()];
+        plan.walk(|step| {
+            step.for_each_operand(|reg| reads[storage.place(reg)].iter_mut().for_each(|count| *count += 1));
+            if let Some(variable) = step.target().filter(|&to| plan.register(to).mutable) {
+                reads[storage.place(variable)] = None;
+            }
+        });
+        Self { plan, storage, simd, block, reads }
+    }
+
+    fn reads(&self, reg: Reg) -> Option<usize> {
+        self.reads[self.storage.place(reg)]
+    }
+
     fn operand(&self, reg: Reg) -> Operand {
         Operand::new(self.storage.place(reg), self.plan.register(reg).wide)
     }
@@ -86,21 +115,48 @@ impl Builder<'_> {
             Step::Copy(to, from) => self.storage.place(to) == self.storage.place(from),
             _ => false,
         };
-        steps.iter().filter(|step| !is_needless(step)).map(|step| self.step(step)).collect()
+        let steps: Vec<_> = steps.iter().filter(|step| !is_needless(step)).collect();
+        let (mut closures, mut rest) = (Vec::new(), &steps[..]);
+        while let [step, later @ ..] = rest {
+            let Some(lane_bytes) = chain::lane_bytes(self.plan, step) else {
+                closures.push(self.step(step, later));
+                rest = later;
+                continue;
+            };
+            let joins = |step: &&&Step| chain::lane_bytes(self.plan, step) == Some(lane_bytes);
+            let (links, later) = rest.split_at(rest.iter().take(chain::MAX_STEPS).take_while(joins).count());
+            closures.extend(later.first().and_then(|next| self.aim(links, next)));
+            closures.push(self.chain(links, lane_bytes));
+            rest = later;
+        }
+        closures
     }
 
-    fn step(&self, step: &Step) -> Closure {
+    /// Whether a register is read just once, by one of the next steps and before any of them can write memory.
+    fn is_used_at_once(&self, reg: Reg, later: &[&Step]) -> bool {
+        let mut is_used = false;
+        for step in later.iter().take(4 * chain::MAX_STEPS) {
+            step.for_each_operand(|operand| is_used |= operand == reg);
+            if is_used || step.target().is_none() || matches!(step, Step::Atomic(..)) {
+                break;
+            }
+        }
+        is_used && self.reads(reg) == Some(1)
+    }
+
+    /// `later` are the steps after it in its block.
+    fn step(&self, step: &Step, later: &[&Step]) -> Closure {
         match *step {
             Step::Read(to, source) => self.read(to, source),
             Step::Compute(to, op) => self.compute(to, op),
-            Step::Copy(to, from) => self.copy(to, from),
+            Step::Copy(to, from) => self.compute(to, Op::Convert(Conversion::Bitcast, from)),
             Step::Any(to, mask) => self.any(to, mask),
-            Step::Load(to, access) => self.load(to, access),
+            Step::Load(to, access) => self.load(to, access, !access.writable || self.is_used_at_once(to, later)),
             Step::Store(access, value) => self.store(access, value),
             Step::Atomic(to, access, update) => self.atomic(to, access, update),
             Step::Items { limit, ref body } => self.items(limit, body),
             Step::Keep(offset, from) => self.keep(offset, from),
-            Step::Recall(to, offset) => self.recall(to, offset),
+            Step::Recall(to, offset) => self.recall(to, offset, self.is_used_at_once(to, later)),
             Step::Fault { lanes, check, ref details } => self.fault(lanes, check, details),
             Step::Exit(label) => Box::new(move |_| Some(label)),
             Step::Shorten(length) => {
@@ -136,33 +192,49 @@ impl Builder<'_> {
             Source::RowId(axis) => self.scalar(to, move |frame| frame.row_ids[usize::from(axis) - 1]),
             Source::First => self.scalar(to, |frame| frame.first as u64),
             Source::Width => self.scalar(to, move |_| width),
-            Source::LaneIds | Source::Present if self.plan.group.is_some() => self.read_in_group(to, source),
-            Source::RowNumber => self.read_in_group(to, source),
-            Source::LaneIds => self.by_lane(to, |frame, lane| (frame.first as u32).wrapping_add(lane)),
-            Source::Present => self.by_lane(to, |frame, lane| arithmetic::mask(lane < frame.lanes as u32)),
+            Source::Present if self.has_no_gaps() => self.present(to),
+            Source::LaneIds if self.plan.group.is_none_or(|group| group.rows == 1) => self.lane_ids(to),
+            Source::LaneIds | Source::Present | Source::RowNumber => self.read_in_group(to, source),
         }
+    }
+
+    /// Whether the only lanes with no item are those past a strip's end.
+    fn has_no_gaps(&self) -> bool {
+        self.plan.group.is_none_or(|group| group.length == group.pitch)
     }
 
     /// Sets a scalar to the low bits of what `bits` gives.
     fn scalar(&self, to: Reg, bits: impl Fn(&Frame<'_>) -> u64 + Send + Sync + 'static) -> Closure {
         let (is_long, to) = (self.ty(to).bits() == 64, self.operand(to));
-        frame::vectorised(
-            self.simd,
-            #[inline(always)]
-            move |frame| match bits(frame) {
-                bits if is_long => frame.view(to).set(0, [bits; CHUNK]),
-                bits => frame.view(to).set(0, [bits as u32; CHUNK]),
-            },
-        )
+        Box::new(move |frame| {
+            match bits(frame) {
+                bits if is_long => frame.view(to).set_lane(0, bits),
+                bits => frame.view(to).set_lane(0, bits as u32),
+            }
+            None
+        })
     }
 
-    fn by_lane(&self, to: Reg, value: impl Fn(&Frame<'_>, u32) -> u32 + Send + Sync + 'static) -> Closure {
+    fn present(&self, to: Reg) -> Closure {
+        static PREFIXES: [[u32; MAX_WIDTH]; 2] = [[u32::MAX; MAX_WIDTH], [0; MAX_WIDTH]];
+        let to = self.operand(to);
+        Box::new(move |frame| {
+            let mask = &PREFIXES.as_flattened()[MAX_WIDTH - frame.lanes..];
+            // SAFETY: it is longer than any strip, and only this step writes the register.
+            unsafe { frame.borrow(to, mask.as_ptr().cast_mut().cast()) };
+            None
+        })
+    }
+
+    fn lane_ids(&self, to: Reg) -> Closure {
         let to = self.operand(to);
         frame::vectorised(
             self.simd,
             #[inline(always)]
             move |frame| {
-                frame.fill(to, |chunk| (chunk * CHUNK) as u32, |start, lane| value(frame, start | lane as u32))
+                let first = frame.first as u32;
+                let start = |chunk: usize| first.wrapping_add(chunk.wrapping_mul(CHUNK) as u32);
+                frame.fill(to, start, |start, lane| start.wrapping_add(lane as u32));
             },
         )
     }
@@ -173,9 +245,9 @@ impl Builder<'_> {
             self.simd,
             #[inline(always)]
             move |frame| {
-                let lanes = frame.view::<u32>(mask);
-                let any = (0..frame.chunks(mask)).any(|chunk| lanes.get(chunk).iter().fold(0, |a, b| a | b) != 0);
-                frame.view(to).set(0, [arithmetic::mask(any); CHUNK]);
+                let lanes = frame.view(mask);
+                let any = (0..frame.chunks()).any(|chunk| frame::any(lanes.get(chunk)));
+                frame.view(to).set_lane(0, arithmetic::mask(any));
             },
         )
     }

@@ -4,12 +4,15 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::frame::CHUNK;
-use crate::plan::{Liveness, Plan, Reg, Register, Span};
+use crate::memory::ALIGNMENT;
+use crate::plan::{Liveness, Plan, Reg, Register, Span, Step, walk};
 
 /// The part of the first-level cache that registers may take. Arrays stream through the rest.
-const CACHE_BYTES: usize = 20 << 10;
-/// Wider strips gain little, and run a divergent loop for as long as their slowest lane.
-const MAX_WIDTH: usize = 256;
+const CACHE_BYTES: usize = 32 << 10;
+/// Wider strips gain little.
+pub const MAX_WIDTH: usize = 1024;
+/// A loop that lanes leave at their own times runs for as long as the slowest of a strip.
+const MAX_DIVERGING_WIDTH: usize = 128;
 /// Narrower strips lose more to calls than they gain from the cache.
 const MIN_WIDTH: usize = 64;
 /// Beyond this, strips narrow to one chunk to save memory.
@@ -32,7 +35,8 @@ pub struct Storage {
 }
 
 impl Storage {
-    pub fn assign(plan: &Plan) -> Self {
+    /// A wide register gets room for a multiple of `block` lanes.
+    pub fn assign(plan: &Plan, block: usize) -> Self {
         let Liveness { spans, owners } = Liveness::of(plan);
         let mut lives: Vec<_> = spans.iter().enumerate().filter_map(|(reg, span)| Some((reg, (*span)?))).collect();
         lives.sort_by_key(|(_, span)| span.start);
@@ -50,14 +54,17 @@ impl Storage {
 
         let [scalar_bytes, lane_bytes] = pools.each_ref().map(|[short, long]| 4 * short.count + 8 * long.count);
         let width = match plan.group {
-            Some(group) => strip_width(lane_bytes).min(group.lanes().next_multiple_of(CHUNK)),
-            None => strip_width(lane_bytes + plan.slot_bytes),
+            Some(group) => strip_width(plan, lane_bytes).min(group.lanes().next_multiple_of(CHUNK)),
+            None => strip_width(plan, lane_bytes + plan.slot_bytes),
         };
+        // The extra chunk puts equal lanes of different registers in different cache sets.
+        let (scalar_bytes, room_lanes) =
+            (scalar_bytes.next_multiple_of(ALIGNMENT), width.next_multiple_of(block) + CHUNK);
         let home = |(wide, long, room): (usize, usize, usize)| {
-            let (start, lanes) = if wide == 1 { (scalar_bytes * CHUNK, width) } else { (0, CHUNK) };
-            start + lanes * if long == 1 { 4 * pools[wide][0].count + 8 * room } else { 4 * room }
+            let (start, lanes) = if wide == 1 { (scalar_bytes, room_lanes) } else { (0, 1) };
+            start + lanes * if long == 1 { 8 * room } else { 8 * pools[wide][1].count + 4 * room }
         };
-        let slots = scalar_bytes * CHUNK + lane_bytes * width;
+        let slots = scalar_bytes + lane_bytes * room_lanes;
         let table = slots + plan.room(width);
         Self {
             width,
@@ -74,11 +81,17 @@ impl Storage {
     }
 }
 
-fn strip_width(lane_bytes: usize) -> usize {
+fn strip_width(plan: &Plan, lane_bytes: usize) -> usize {
     if lane_bytes * MIN_WIDTH > MAX_STRIP_BYTES {
         return CHUNK;
     }
-    1 << (CACHE_BYTES / lane_bytes.max(1)).clamp(MIN_WIDTH, MAX_WIDTH).ilog2()
+    let mut most = MAX_WIDTH;
+    plan.walk(|step| {
+        if let Step::Loop(body) = step {
+            walk(body, &mut |step| most = if matches!(step, Step::Any(..)) { MAX_DIVERGING_WIDTH } else { most });
+        }
+    });
+    1 << (CACHE_BYTES / lane_bytes.max(1)).clamp(MIN_WIDTH, most).ilog2()
 }
 
 /// Rooms of one size.
