@@ -97,7 +97,7 @@ impl CpuProgram {
             let (name, buffers, words) = (&self.plan.name, self.buffer_count, self.param_count);
             bail!(InvalidArgument, "{name} takes {buffers} buffers and {words} parameter words");
         }
-        memories.extend(self.plan.tables.iter().map(|table| table.as_ptr().cast_mut().cast()));
+        self.plan.tables.iter().for_each(|table| memories.push(table.as_ptr().cast_mut().cast()));
         let arguments = Arguments { params, memories };
         let (items, grain, overhead) = match self.group {
             Some(group) => (Grid { items, group }.groups(), 1, 0),

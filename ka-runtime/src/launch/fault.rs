@@ -87,7 +87,12 @@ pub(crate) struct Mark {
 impl Mark {
     #[inline]
     pub fn get(&self) -> Option<Arc<Fault>> {
-        if self.is_set.load(Ordering::Acquire) { self.fault.lock().clone() } else { None }
+        if self.is_set.load(Ordering::Acquire) { self.held() } else { None }
+    }
+
+    #[cold]
+    fn held(&self) -> Option<Arc<Fault>> {
+        self.fault.lock().clone()
     }
 
     fn set(&self, fault: Option<&Arc<Fault>>) {
@@ -171,14 +176,20 @@ impl FaultLog {
         }
     }
 
+    #[inline]
     pub fn first_unreported(&mut self) -> Option<Error> {
         let mut faults = std::iter::from_fn(|| self.unreported.pop_front());
         faults.find(|fault| !fault.reported.load(Ordering::Relaxed)).map(|fault| fault.report())
     }
 
     /// Waits for the launches that have records, and brings every mark up to date.
+    #[inline]
     pub fn settle(&mut self, backend: &dyn Backend) -> Result<()> {
-        let Some(records) = self.records.as_deref().filter(|_| !self.is_settled()) else { return Ok(()) };
+        if self.is_settled() { Ok(()) } else { self.replay(backend) }
+    }
+
+    fn replay(&mut self, backend: &dyn Backend) -> Result<()> {
+        let Some(records) = self.records.as_deref() else { return Ok(()) };
         let mut bytes = vec![0; 4 * RECORD_WORDS * self.records_used];
         // SAFETY: the records lie in the buffer, which is used only under the log's lock.
         unsafe { backend.read(records, 0, &mut bytes) }?;

@@ -15,6 +15,7 @@ use crate::lower::{Edges, Lowered};
 use crate::passes::proof::{Claims, Interval, Proof, Proven};
 use crate::passes::specialise::{Facts, MOST_SMALL_ELEMENTS, Word};
 use crate::space::{Shape, Space};
+use crate::types::append;
 use crate::{Result, bail};
 
 /// Past this many variants of one form, a new one claims only what they all do, so that compiling comes to an end.
@@ -39,7 +40,7 @@ pub struct Instance {
 
 /// One launch's arguments and space.
 pub struct Request<'a> {
-    pub(crate) space: Space<'a>,
+    pub(crate) space: &'a Space<'a>,
     pub(crate) words: &'a [u64],
     pub(crate) arrays: &'a [&'a Allocation],
 }
@@ -106,15 +107,11 @@ impl Instance {
         key.push(list | u64::from(are_small(arrays)) << 8 | u64::from(space.group.is_some()) << 9);
         for axis in 0..space.rank {
             let (low, high) = space.bounds(axis);
-            key.extend_from_slice(&[
-                low as u64,
-                high as u64,
-                space.extent[axis] as u64,
-                space.group.map_or(0, |group| group[axis] as u64),
-            ]);
+            let size = space.group.as_ref().map_or(0, |group| group[axis] as u64);
+            append(&mut key, [low as u64, high as u64, space.extent[axis] as u64, size]);
         }
-        key.extend(self.key_words.iter().map(|word| words[*word as usize]));
-        key.extend((0..arrays.len()).map(|view| self.buffer_for(arrays, view) as u64));
+        self.key_words.iter().for_each(|word| key.push(words[*word as usize]));
+        (0..arrays.len()).for_each(|view| key.push(self.buffer_for(arrays, view) as u64));
         if let Some(plan) = self.plans.read().get(&key[..]) {
             return Ok(plan.clone());
         }
@@ -139,7 +136,7 @@ impl Instance {
 
     #[cold]
     fn new_plan(&self, backend: &(impl Backend + ?Sized), request: &Request) -> Result<Plan> {
-        let (space, limits) = (&request.space, &backend.description().limits);
+        let (space, limits) = (request.space, &backend.description().limits);
         if !limits.f64
             && self.lowered.kernel.live_values().iter().any(|value| self.lowered.kernel.ty(*value) == ir::Type::F64)
         {

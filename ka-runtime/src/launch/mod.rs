@@ -32,14 +32,14 @@ use crate::check::{Checked, Checking};
 use crate::lower::{Source, lower};
 use crate::space::{IndexSpace, Shape, Space, padded};
 use crate::types::Flat;
-use crate::{Result, bail};
+use crate::{Error, ErrorKind, Result, bail};
 
 /// The work of one device, which runs in order. A `Device` derefs to its queue, and its clones share it.
 #[derive(Clone)]
 pub struct Queue(Arc<Shared>);
 
 /// The instances of one choice of a kernel's generic parameters, by the variants that its enum arguments hold.
-type Instances = FxHashMap<Box<[u32]>, Arc<Instance>>;
+type Instances = Vec<(Box<[u32]>, Arc<Instance>)>;
 
 struct Shared {
     instances: RwLock<FxHashMap<TypeId, Instances>>,
@@ -106,6 +106,7 @@ impl Queue {
         self.settled_faults()?.first_unreported().map_or(Ok(()), Err)
     }
 
+    #[inline]
     pub(crate) fn backend(&self) -> &dyn Backend {
         &*self.0.backend
     }
@@ -115,11 +116,13 @@ impl Queue {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
+    #[inline]
     pub(crate) fn faults(&self) -> parking_lot::MutexGuard<'_, FaultLog> {
         self.0.faults.lock()
     }
 
     /// The fault log, once the outcome of every launch so far is known.
+    #[inline]
     pub(crate) fn settled_faults(&self) -> Result<parking_lot::MutexGuard<'_, FaultLog>> {
         let mut faults = self.faults();
         faults.settle(self.backend())?;
@@ -133,7 +136,7 @@ impl Queue {
         call: &Call<K, A, N>,
         starts: bool,
     ) -> Result<Kernel<K, N>> {
-        let (space, mut flat) = (space.space()?, Flat::default());
+        let (mut space, mut flat) = (space.space()?, Flat::default());
         call.arguments.flatten(&mut flat);
         let source = Source {
             callee: call.callee,
@@ -146,38 +149,35 @@ impl Queue {
             variants: &flat.variants,
         };
         let instance = self.instance(call.id, &source)?;
-        let variant = self.run(&instance, space, call.group.map(padded), &mut flat, starts)?;
+        if let Some(fixed) = call.group {
+            fix_group(&instance, &mut space, padded(fixed))?;
+        }
+        let variant = self.run(&instance, &mut space, &mut flat, starts)?;
         let extent = std::array::from_fn(|axis| space.extent[axis]);
         let sharing = instance.lowered.kernel.cooperative.then(|| Arc::new((instance, flat.words[..].into())));
         Ok(Kernel { queue: self.clone(), variant, extent, sharing, fixed_group: call.group, kernel: PhantomData })
     }
 
+    #[inline]
     fn instance(&self, id: TypeId, source: &Source) -> Result<Arc<Instance>> {
-        if let Some(instance) = self.0.instances.read().get(&id).and_then(|all| all.get(source.variants)) {
-            return Ok(instance.clone());
-        }
-        let instance = Arc::new(Instance::new(lower(source)?));
-        Ok(self.0.instances.write().entry(id).or_default().entry(source.variants.into()).or_insert(instance).clone())
+        let known = self.0.instances.read().get(&id).and_then(|all| find(all, source.variants));
+        known.map_or_else(|| self.new_instance(id, source), Ok)
     }
 
-    fn run(
-        &self,
-        instance: &Arc<Instance>,
-        mut space: Space,
-        fixed_group: Option<Shape>,
-        flat: &mut Flat,
-        starts: bool,
-    ) -> Result<Arc<Variant>> {
+    #[cold]
+    fn new_instance(&self, id: TypeId, source: &Source) -> Result<Arc<Instance>> {
+        let instance = Arc::new(Instance::new(lower(source)?));
+        let mut instances = self.0.instances.write();
+        let all = instances.entry(id).or_default();
+        // Another thread may have lowered it meanwhile.
+        Ok(find(all, source.variants).unwrap_or_else(|| {
+            all.push((source.variants.into(), instance.clone()));
+            instance
+        }))
+    }
+
+    fn run(&self, instance: &Arc<Instance>, space: &mut Space, flat: &mut Flat, starts: bool) -> Result<Arc<Variant>> {
         let kernel = &instance.lowered.kernel;
-        if let Some((fixed, given)) = fixed_group.zip(space.group).filter(|(fixed, given)| fixed != given) {
-            let (fixed, given) = (&fixed[..space.rank], &given[..space.rank]);
-            bail!(
-                InvalidArgument,
-                "{} has groups of {fixed:?}, so it cannot be launched in groups of {given:?}",
-                kernel.name
-            );
-        }
-        space.group = space.group.or(fixed_group);
         let mut arrays = SmallVec::<[&Allocation; 16]>::new();
         for (storage, buffer) in flat.views.iter().zip(&kernel.buffers) {
             let Storage::Device(allocation) = storage else {
@@ -188,33 +188,49 @@ impl Queue {
                     kernel.name
                 );
             };
-            self.require_own(allocation, format_args!("\"{}\" of {}", buffer.name, kernel.name))?;
+            if !self.is_same(&allocation.queue) {
+                return Err(self.foreign(allocation, &format!("\"{}\" of {}", buffer.name, kernel.name)));
+            }
             arrays.push(allocation);
         }
         if let Some(list) = space.list {
-            self.require_own(&list.memory, format_args!("the index list of {}", kernel.name))?;
+            if !self.is_same(&list.memory.queue) {
+                return Err(self.foreign(&list.memory, &format!("the index list of {}", kernel.name)));
+            }
             if kernel.cooperative {
                 space.list = Some(list.plain(space.rank)?);
             }
         }
-        let plan = self.backend().prepare(instance, &Request { space, words: &flat.words, arrays: &arrays })?;
-        if starts && !space.is_empty() {
-            self.start(instance, &plan, &space, &mut flat.words, &arrays)?;
+        let plan = self.backend().prepare(instance, &Request { space, words: &flat.words, arrays: &arrays });
+        // Moving a plan that has just been written would stall the processor.
+        if let (Ok(plan), true) = (&plan, starts && !space.is_empty()) {
+            self.start(instance, plan, space, &mut flat.words, &arrays)?;
         }
-        Ok(plan.variant)
+        plan.map(|plan| plan.variant)
     }
 
-    #[inline]
-    fn require_own(&self, allocation: &Allocation, what: fmt::Arguments) -> Result<()> {
-        if !self.is_same(&allocation.queue) {
-            let (theirs, ours) = (&allocation.queue.description().name, &self.description().name);
-            bail!(
-                InvalidArgument,
-                "{what} belongs to another device ({theirs}) than the launch ({ours}); clone one `Device` to share arrays"
-            );
-        }
-        Ok(())
+    #[cold]
+    fn foreign(&self, allocation: &Allocation, what: &str) -> Error {
+        let (theirs, ours) = (&allocation.queue.description().name, &self.description().name);
+        let message = format!(
+            "{what} belongs to another device ({theirs}) than the launch ({ours}); clone one `Device` to share arrays"
+        );
+        Error::new(ErrorKind::InvalidArgument, message)
     }
+}
+
+#[inline]
+fn find(all: &Instances, variants: &[u32]) -> Option<Arc<Instance>> {
+    all.iter().find(|(known, _)| known.iter().eq(variants)).map(|(_, instance)| instance.clone())
+}
+
+/// Gives a space the group shape that its kernel has fixed.
+fn fix_group(instance: &Instance, space: &mut Space, fixed: Shape) -> Result<()> {
+    if let Some(given) = space.group.replace(fixed).filter(|given| *given != fixed) {
+        let (name, fixed, given) = (&instance.lowered.kernel.name, &fixed[..space.rank], &given[..space.rank]);
+        bail!(InvalidArgument, "{name} has groups of {fixed:?}, so it cannot be launched in groups of {given:?}");
+    }
+    Ok(())
 }
 
 impl fmt::Debug for Queue {

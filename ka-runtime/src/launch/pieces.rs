@@ -6,7 +6,7 @@ use super::instance::Plan;
 use crate::Result;
 use crate::backend::{Grid, Limits};
 use crate::space::{MAX_RANK, Space};
-use crate::types::LaunchWords;
+use crate::types::{LaunchWords, append};
 
 /// The most items on one axis of a raw grid.
 const MOST_ITEMS: i64 = 1 << 30;
@@ -89,7 +89,7 @@ pub(crate) fn for_each_piece(
             let [multiplier, shift] = if axis > 0 && id_of(axis) == 2 { reciprocal(cells) } else { [0; 2] };
             let in_space = (cells * cell[axis]).min(extent - start);
             let numbers = [space.first[axis] + start, start, corner[axis], in_space, cells, extent, multiplier, shift];
-            words.extend_from_slice(&numbers.map(|number| number as u64));
+            append(words, numbers.map(|number| number as u64));
         }
         start(&Grid { items, group }, words)?;
         let Some(axis) = (0..rank).rfind(|&axis| whole[axis] - corner[axis] > most[axis]) else { return Ok(()) };

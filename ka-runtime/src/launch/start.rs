@@ -13,7 +13,7 @@ use crate::array::Allocation;
 use crate::backend::Memory;
 use crate::passes::record_faults::{RECORD_WORDS, read_record};
 use crate::space::Space;
-use crate::types::LaunchWords;
+use crate::types::{LaunchWords, append};
 
 /// A buffer of zeroed words for one launch, which is read when that ends.
 struct Report {
@@ -50,14 +50,15 @@ impl Queue {
             let size = lowered.kernel.buffers[shadow.index()].element.size as usize;
             shadows.push((shadow, backend.allocate(arrays[watched.index()].len.saturating_mul(size))?));
         }
-        let mut buffers: SmallVec<[&Memory; 16]> = arrays.iter().map(|array| &*array.memory).collect();
+        let mut buffers = SmallVec::<[&Memory; 16]>::new();
+        arrays.iter().for_each(|array| buffers.push(&*array.memory));
         let services = [
             space.list.map(|list| &*list.memory.memory),
             record.map(|(memory, _)| memory),
             output.as_ref().map(|output| &*output.memory),
         ];
-        buffers.extend(services.map(|memory| memory.unwrap_or(&*self.0.nothing)));
-        buffers.resize(lowered.kernel.buffers.len(), &*self.0.nothing);
+        append(&mut buffers, services.map(|memory| memory.unwrap_or(&*self.0.nothing)));
+        (buffers.len()..lowered.kernel.buffers.len()).for_each(|_| buffers.push(&*self.0.nothing));
         shadows.iter().for_each(|(shadow, memory)| buffers[shadow.index()] = &**memory);
         // SAFETY: the plan is this launch's. Its call borrows each array as the kernel uses it, and the log is locked.
         let mut fault = unsafe { backend.launch(plan, space, words, &buffers) }?;

@@ -56,6 +56,24 @@ pub enum Ty {
 /// The parameter words of a launch. Most launches have few enough for the stack.
 pub type LaunchWords = SmallVec<[u64; 96]>;
 
+/// As `extend_from_slice`, which calls `memmove` twice and so takes longer than the rest of a small step of a launch.
+#[inline(always)]
+pub(crate) fn append<T: Copy, const ROOM: usize, const K: usize>(list: &mut SmallVec<[T; ROOM]>, items: [T; K])
+where
+    [T; ROOM]: smallvec::Array<Item = T>,
+{
+    let len = list.len();
+    if list.capacity() - len < K {
+        std::hint::cold_path();
+        list.reserve(K);
+    }
+    // SAFETY: there is room for the items, which are written before they count.
+    unsafe {
+        list.as_mut_ptr().add(len).cast::<[T; K]>().write(items);
+        list.set_len(len + K);
+    }
+}
+
 /// A value taken apart, in the order of its type's fields.
 #[derive(Default)]
 pub struct Flat<'a> {
