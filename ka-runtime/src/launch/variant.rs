@@ -60,6 +60,7 @@ impl Variant {
             everyone_remains,
         };
         let mut kernel = passes::optimise(backend.map_indices(&kernel, mapping));
+        passes::merge_checks(&mut kernel, &|a, b| lowered.checks[a.index()].is_like(&lowered.checks[b.index()]));
         passes::hoist(&mut kernel);
 
         let loaded: Vec<_> =
@@ -69,7 +70,7 @@ impl Variant {
 
         // A faulty item of a cooperative kernel must still come to the barriers, so it cannot just end.
         let recording = (limits.queued || cooperative)
-            .then(|| record_faults(&kernel, lowered.buffer(Service::Faults), lowered.words));
+            .then(|| record_faults(&kernel, lowered.buffer(Service::Faults), lowered.words, limits.runs_rows));
         let (recording, failure) = recording.flatten().unzip();
         let cooperating =
             cooperative.then(|| passes::optimise(cooperate(recording.as_ref().unwrap_or(&kernel), failure)));

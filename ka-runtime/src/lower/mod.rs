@@ -114,6 +114,17 @@ pub(crate) struct Check {
     pub kind: CheckKind,
 }
 
+impl Check {
+    /// Whether both are of one view's bounds, and would say the same of the same index.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let subject = |check: &Self| match check.kind {
+            CheckKind::ViewBounds { buffer, signed, writes, .. } => Some((buffer, signed, writes, check.at)),
+            _ => None,
+        };
+        subject(self).is_some() && subject(self) == subject(other)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) enum CheckKind {
     /// The details are the index, and for shared memory then the shape.

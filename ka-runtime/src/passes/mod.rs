@@ -16,6 +16,7 @@ mod dead_code;
 mod flatten;
 mod hoist;
 mod loose_groups;
+mod merge_checks;
 pub(crate) mod proof;
 pub(crate) mod record_faults;
 pub(crate) mod rewrite;
@@ -24,6 +25,7 @@ pub(crate) mod specialise;
 
 pub(crate) use hoist::hoist;
 pub(crate) use loose_groups::count_groups;
+pub(crate) use merge_checks::merge_checks;
 
 use crate::ir::Kernel;
 

@@ -5,8 +5,8 @@
 use super::rewrite::{Copier, Rewrite};
 use crate::backend::RawFault;
 use crate::ir::{
-    Address, AtomicOp, Block, BufferId, CheckId, CompareOp, Kernel, Label, MAX_CHECK_DETAILS, Op, Stmt, StmtKind, Type,
-    UnaryOp, Value, Var, walk,
+    Address, AtomicOp, Block, BufferId, Builder, CheckId, CompareOp, Kernel, Label, MAX_CHECK_DETAILS, Op, Slot,
+    SlotId, Stmt, StmtKind, Type, UnaryOp, Value, Var, walk,
 };
 
 /// The `I32`s in a record.
@@ -24,14 +24,40 @@ struct Recorder<'a> {
     copier: Copier<'a>,
     /// What a failed check leaves, to reach the code that writes the record.
     failure: Label,
-    /// The record's words after the flag.
-    words: Vec<Var>,
+    words: Words,
 }
 
-/// The parameter word `record` holds the place in `buffer` of this launch's record.
+/// Where the record's words after the flag wait to be written.
+enum Words {
+    Vars(Vec<Var>),
+    Slot(SlotId),
+}
+
+impl Words {
+    fn get(&self, ir: &mut Builder, place: usize) -> Value {
+        match *self {
+            Self::Vars(ref vars) => ir.get(vars[place]),
+            Self::Slot(slot) => {
+                let index = ir.integer(Type::I32, place as i64);
+                ir.value(Type::I32, Op::GetSlot(slot, index))
+            }
+        }
+    }
+
+    fn set(&self, ir: &mut Builder, place: usize, value: Value) {
+        let statement = match *self {
+            Self::Vars(ref vars) => StmtKind::Set(vars[place], value),
+            Self::Slot(slot) => StmtKind::SetSlot { slot, index: ir.integer(Type::I32, place as i64), value },
+        };
+        ir.push(statement);
+    }
+}
+
+/// The parameter word `record` holds the place in `buffer` of this launch's record. With `in_slot` the details
+/// wait in a private array, which unlike variables costs a vector of items nothing until one fails.
 ///
 /// Gives the label that a failed check leaves too, or `None` for a kernel with no checks.
-pub fn record_faults(kernel: &Kernel, buffer: BufferId, record: u32) -> Option<(Kernel, Label)> {
+pub fn record_faults(kernel: &Kernel, buffer: BufferId, record: u32, in_slot: bool) -> Option<(Kernel, Label)> {
     let mut most_details = None;
     walk(&kernel.body, &mut |stmt| {
         if let StmtKind::Check { details, .. } = &stmt.kind {
@@ -40,7 +66,11 @@ pub fn record_faults(kernel: &Kernel, buffer: BufferId, record: u32) -> Option<(
     });
     let mut copier = Copier::new(kernel);
     let zero = copier.ir.integer(Type::I32, 0);
-    let words = (0..=2 * most_details?).map(|_| copier.ir.declare(zero)).collect();
+    let len = 1 + 2 * most_details?;
+    let words = match in_slot {
+        true => Words::Slot(copier.ir.slot(Slot { ty: Type::I32, len: len as u32 })),
+        false => Words::Vars((0..len).map(|_| copier.ir.declare(zero)).collect()),
+    };
     let mut recorder = Recorder { failure: copier.ir.label(), copier, words };
 
     let mark = recorder.copier.ir.mark();
@@ -56,9 +86,9 @@ pub fn record_faults(kernel: &Kernel, buffer: BufferId, record: u32) -> Option<(
     let earlier = ir.value(Type::I32, Op::Atomic(AtomicOp::Swap, address(0), one));
     let is_first = ir.compare_with(CompareOp::Eq, earlier, 0);
     let stores = ir.block(|ir| {
-        for (displacement, var) in (1..).zip(words) {
-            let word = ir.get(var);
-            ir.push(StmtKind::Store(address(displacement), word));
+        for place in 0..len {
+            let word = words.get(ir, place);
+            ir.push(StmtKind::Store(address(1 + place as i32), word));
         }
     });
     ir.branch(is_first, stores, Block::new());
@@ -77,7 +107,7 @@ impl<'a> Rewrite<'a> for Recorder<'a> {
         let failure = self.copier.ir.block(|ir| {
             let mut words = vec![ir.integer(Type::I32, id.index() as i64)];
             words.extend(details.into_iter().flat_map(|detail| ir.halves(detail)));
-            self.words.iter().zip(words).for_each(|(var, word)| ir.push(StmtKind::Set(*var, word)));
+            words.into_iter().enumerate().for_each(|(place, word)| self.words.set(ir, place, word));
             ir.push(StmtKind::Exit(self.failure));
         });
         self.copier.ir.branch(fails, failure, Block::new());
