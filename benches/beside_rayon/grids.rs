@@ -151,3 +151,29 @@ pub fn short_rows(device: &Device, count: usize) -> Result<Times> {
         device.launch([count, 3], run(out, &on_device.0, &on_device.1))
     })
 }
+
+const LAYERS: usize = 34;
+
+/// Diffusion in a few layers, each of which can be larger than the caches.
+pub fn layers(device: &Device, side: usize) -> Result<Times> {
+    #[kernel]
+    fn run(item: Item<3>, next: &mut View<f32, 3>, u: &View<f32, 3>) {
+        let at @ [k, j, i] = item.global();
+        let in_layer = u[[k, j, i - 1]] + u[[k, j, i + 1]] + u[[k, j - 1, i]] + u[[k, j + 1, i]];
+        next[at] = 0.4 * u[at] + 0.1 * (in_layer + u[[k - 1, j, i]] + u[[k + 1, j, i]]);
+    }
+    let (shape, u) = ([LAYERS, side, side], noise(LAYERS * side * side));
+    let on_device = device.upload_shaped(shape, &u)?;
+    let plain = |next: &mut [f32]| {
+        let is_inner = |row: usize| (1..LAYERS - 1).contains(&(row / side)) && (1..side - 1).contains(&(row % side));
+        next.par_chunks_mut(side).enumerate().filter(|(row, _)| is_inner(*row)).for_each(|(row, next)| {
+            let [here, south, north, below, above] =
+                [row, row - 1, row + 1, row - side, row + side].map(|row| &u[row * side..][..side]);
+            for i in 1..side - 1 {
+                next[i] = 0.4 * here[i] + 0.1 * (here[i - 1] + here[i + 1] + south[i] + north[i] + below[i] + above[i]);
+            }
+        });
+    };
+    let inner = || shape.map(|extent| 1..extent - 1);
+    race(device, device.zeros(shape)?, is_close, plain, |next| device.launch(inner(), run(next, &on_device)))
+}

@@ -21,6 +21,7 @@ const CASES: &[(&str, Case, [usize; 3])] = &[
     ("boltzmann", grids::boltzmann, [32, 317, 1024]),
     ("columns", grids::columns, [8, 61, 256]),
     ("blur", grids::blur, SIDES),
+    ("layers", grids::layers, [8, 61, 1800]),
     ("short-rows", grids::short_rows, LENGTHS),
     ("sparse", irregular::sparse, [1000, 100_003, 1 << 20]),
     ("particles", irregular::particles, LENGTHS),

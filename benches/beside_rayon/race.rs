@@ -8,7 +8,7 @@ use ka::prelude::*;
 /// How long each side runs before the other has its turn.
 const TURN: Duration = Duration::from_millis(25);
 /// The first turns include compiling.
-const TURNS: usize = 6;
+const TURNS: usize = 10;
 
 /// The seconds of the loop, and of the kernel.
 pub type Times = [f64; 2];

@@ -6,18 +6,21 @@
 //! | Variable | Meaning |
 //! |---|---|
 //! | `KA_LLVM` | The path of the libLLVM to load, version 15 or later. No other is then tried. |
-//! | `KA_SIMD` | The widest vectors to use: `avx512`, `avx2` or `baseline`. |
+//! | `KA_SIMD` | The widest vectors to use: `avx512`, `avx2`, `baseline`, or for native code `none`. |
 //! | `RAYON_NUM_THREADS` | How many threads run a launch that is not made inside a pool. |
 
 mod closures;
 mod crew;
+mod ladder;
 mod launch;
 mod memory;
 mod native;
 mod plan;
 mod program;
+mod race;
 mod schedule;
 mod simd;
+mod tiling;
 
 use std::any::Any;
 

@@ -8,6 +8,7 @@ use ka_runtime::backend::{Grid, KernelInfo, Program, RawFault};
 use ka_runtime::{Result, bail, ir};
 
 use crate::closures::Tree;
+use crate::ladder::{Form, Ladder};
 use crate::launch::{Arguments, FaultRecord, Pointers, Tile};
 use crate::native::{self, Code, Layout, Llvm, Stores};
 use crate::plan::{Plan, Profile};
@@ -24,6 +25,8 @@ const ROW_OVERHEAD: u64 = 16;
 /// LLVM takes about this long, and as long again for each `STEPS_PER_COMPILE_UNIT` steps.
 const COMPILE_UNIT: Duration = Duration::from_millis(8);
 const STEPS_PER_COMPILE_UNIT: usize = 100;
+/// Rows are told apart by their vectors: none, one, two or three, and so on up to several of the widest strips.
+const ROW_KINDS: usize = 7;
 /// A group size to suggest, for want of any that runs better.
 const SUGGESTED_GROUP_SIZE: usize = 256;
 
@@ -33,6 +36,7 @@ pub struct CpuProgram {
     simd: Simd,
     /// The estimated picoseconds of an item, or of a cooperative kernel's group, in native code.
     item_time: u64,
+    item_bytes: u64,
     /// The group shape, if the kernel is cooperative. Its groups are then scheduled as others' items are.
     group: Option<[u32; 3]>,
     shared_bytes: usize,
@@ -49,6 +53,11 @@ struct Native {
     patience: AtomicU64,
     /// A variant for each kind of [`Stores`].
     variants: [Variant; 2],
+    compile_time: Duration,
+    /// The kernel, unless it is cooperative and so has only one form.
+    kernel: Option<ir::Kernel>,
+    /// A ladder for each kind of [`Stores`], and of rows.
+    ladders: [[OnceLock<Ladder>; ROW_KINDS]; 2],
 }
 
 #[derive(Default)]
@@ -67,9 +76,12 @@ impl CpuProgram {
             layout: Layout::choose(&plan, profile, simd),
             patience: AtomicU64::new(if executor == Executor::Both { compile_time.as_nanos() as u64 } else { 0 }),
             variants: Default::default(),
+            compile_time,
+            kernel: (!kernel.cooperative).then(|| kernel.clone()),
+            ladders: Default::default(),
         });
-        if let (Executor::Native, Some(native)) = (executor, &native) {
-            let code = Code::compile(native.llvm, &plan, &native.layout, Stores::Cached)?;
+        if let Some(native) = native.as_ref().filter(|_| executor == Executor::Native) {
+            let code = native.compile(&plan, &native.first_form(), Stores::Cached)?;
             native.variants[Stores::Cached as usize].code.get_or_init(|| code);
         }
         let lanes = plan.group.map_or(1, |group| group.lanes().max(ROW_OVERHEAD as usize)) as u64;
@@ -77,6 +89,7 @@ impl CpuProgram {
             group: kernel.group.filter(|_| kernel.cooperative),
             shared_bytes: kernel.shared_bytes(),
             item_time: lanes * profile.cost.max(1) * NATIVE_PICOSECONDS * (512 / simd.register_bits() as u64),
+            item_bytes: if kernel.cooperative { 0 } else { plan.item_bytes() },
             buffer_count: kernel.buffers.len(),
             param_count: kernel.used_params().iter().map(|&(word, _)| word as usize + 1).max().unwrap_or(0),
             closures: OnceLock::new(),
@@ -105,7 +118,11 @@ impl CpuProgram {
         };
         let (length, rows) = (u64::from(items[0]), u64::from(items[1]) * u64::from(items[2]));
         let nanoseconds = rows.saturating_mul(length + overhead).saturating_mul(self.item_time) / 1000;
-        let estimate = |nanos| Estimate { time: Duration::from_nanos(nanos), is_lower_bound: self.profile.has_loops };
+        let estimate = |nanos| Estimate {
+            time: Duration::from_nanos(nanos),
+            is_lower_bound: self.profile.has_loops,
+            item_bytes: self.item_bytes,
+        };
         let slow = nanoseconds * CLOSURES_SLOWDOWN;
         let Some(native) = &self.native else {
             // SAFETY: the tiles lie in the grid, for which the caller vouches.
@@ -114,10 +131,14 @@ impl CpuProgram {
         };
         let stores = native.layout.stores_for(length, rows);
         Ok(match native.code(&self.plan, stores, slow) {
-            // SAFETY: as above.
-            Some(code) => schedule::run(items, grain, estimate(nanoseconds), |tile, fault| unsafe {
-                code.run(arguments, tile, fault);
-            }),
+            Some(first) => {
+                let ladder = native.ladder(self.profile, stores, length);
+                schedule::run(items, grain, estimate(nanoseconds), |tile, fault| {
+                    let compile = |form: &Form| native.compile(&self.plan, form, stores);
+                    // SAFETY: as above.
+                    ladder.run(first, tile, compile, |code| unsafe { code.run(arguments, tile, fault) });
+                })
+            }
             // SAFETY: as above.
             None => schedule::run(items, grain, estimate(slow), |tile, fault| unsafe {
                 self.run_either(native, stores, arguments, tile, fault);
@@ -151,6 +172,32 @@ impl CpuProgram {
 }
 
 impl Native {
+    fn first_form(&self) -> Form {
+        if self.layout.simd.is_off { Form::Scalars } else { Form::Vectors(self.layout.clone()) }
+    }
+
+    fn compile(&self, plan: &Plan, form: &Form, stores: Stores) -> Result<Code> {
+        match (form, &self.kernel) {
+            (Form::Vectors(layout), _) => Code::compile(self.llvm, plan, layout, stores),
+            (Form::Scalars, None) => Code::compile(self.llvm, plan, &self.layout, stores),
+            (Form::Scalars, Some(kernel)) => {
+                let plan = Plan::scalar(kernel)?;
+                let layout = Layout::choose(&plan, plan.profile(), self.layout.simd);
+                Code::compile(self.llvm, &plan, &layout, Stores::Cached)
+            }
+        }
+    }
+
+    #[inline]
+    fn ladder(&self, profile: Profile, stores: Stores, length: u64) -> &Ladder {
+        let kind =
+            (length / self.layout.lanes as u64).checked_ilog2().map_or(0, |log| (1 + log as usize).min(ROW_KINDS - 1));
+        self.ladders[stores as usize][kind].get_or_init(|| match self.kernel {
+            Some(_) if !self.layout.simd.is_off => Ladder::new(&self.layout, profile, kind == 0, self.compile_time),
+            _ => Ladder::default(),
+        })
+    }
+
     /// The code to run, compiled now if closures have had their time or would exceed it with `nanoseconds` more.
     ///
     /// Nobody waits for another thread's compilation. If one fails, what ran before goes on running.
@@ -161,7 +208,7 @@ impl Native {
             let is_due = self.patience.load(Ordering::Relaxed) <= nanoseconds;
             if is_due
                 && !claimed.swap(true, Ordering::Relaxed)
-                && let Ok(compiled) = Code::compile(self.llvm, plan, &self.layout, stores)
+                && let Ok(compiled) = self.compile(plan, &self.first_form(), stores)
             {
                 return Some(code.get_or_init(|| compiled));
             }

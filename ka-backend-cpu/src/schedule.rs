@@ -1,4 +1,4 @@
-//! Cuts a grid into tiles, and shares them out among threads.
+//! Shares the tiles of a grid out among threads.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use crate::crew;
 use crate::launch::{FaultRecord, Tile};
+use crate::tiling::Tiling;
 
 /// Each thread that takes part needs this much work to repay its waking.
 const WORK_PER_THREAD: Duration = Duration::from_micros(6);
@@ -26,6 +27,8 @@ pub struct Estimate {
     pub time: Duration,
     /// Whether it may take far longer, as a kernel with loops can.
     pub is_lower_bound: bool,
+    /// The bytes of the arrays that belong to each item; zero if it is a group.
+    pub item_bytes: u64,
 }
 
 /// Calls `work` on tiles that cover the grid, and returns the fault of the earliest tile that has one. Rows are
@@ -56,17 +59,20 @@ fn run_in_tiles(
 ) -> Option<RawFault> {
     let pool = rayon::current_num_threads() as u64;
     let most = if estimate.is_lower_bound { u64::MAX } else { ratio(estimate.time, WORK_PER_TILE) };
-    let tiling = Tiling::new(whole, grain, most.min(pool * TILES_PER_THREAD));
-    let earliest = Mutex::new(None::<(u64, RawFault)>);
+    let tiling = Tiling::new(whole, grain, estimate.item_bytes, most.min(pool * TILES_PER_THREAD));
+    let earliest = Mutex::new(None::<([u64; 3], RawFault)>);
     let run_tile = |number| {
         let mut record = FaultRecord::default();
-        work(&tiling.tile(number), &mut record);
-        if let Some(fault) = record.fault() {
-            let mut earliest = earliest.lock();
-            if earliest.as_ref().is_none_or(|&(known, _)| number < known) {
-                *earliest = Some((number, fault));
+        tiling.for_each_tile(number, |tile| {
+            record.length = 0;
+            work(tile, &mut record);
+            if let Some(fault) = record.fault() {
+                let (mut earliest, place) = (earliest.lock(), [tile.z, tile.y, tile.start]);
+                if earliest.as_ref().is_none_or(|&(known, _)| place < known) {
+                    *earliest = Some((place, fault));
+                }
             }
-        }
+        });
     };
     let mut tiles = 0..tiling.count;
     let mut time = estimate.time;
@@ -120,33 +126,6 @@ fn share(tiles: Range<u64>, threads: u64, run_tile: impl Fn(u64) + Sync) {
     });
 }
 
-/// A grid as tiles of whole rows or, if it has too few of those, as pieces of single rows.
-struct Tiling {
-    whole: Tile,
-    rows: u64,
-    length: u64,
-    pieces: u64,
-    count: u64,
-}
-
-impl Tiling {
-    /// Makes about `wanted` tiles.
-    fn new(whole: Tile, grain: u64, wanted: u64) -> Self {
-        let wanted = wanted.max(1);
-        let rows = whole.rows.div_ceil(wanted);
-        let length = whole.end.div_ceil(wanted.div_ceil(whole.rows)).next_multiple_of(grain);
-        let pieces = whole.end.div_ceil(length);
-        Self { whole, rows, length, pieces, count: whole.rows.div_ceil(rows) * pieces }
-    }
-
-    fn tile(&self, number: u64) -> Tile {
-        let Tile { end, rows, height, .. } = self.whole;
-        let (row, start) = (number / self.pieces * self.rows, number % self.pieces * self.length);
-        let (end, rows) = (end.min(start + self.length), self.rows.min(rows - row));
-        Tile { start, end, y: row % height, z: row / height, rows, height }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -165,9 +144,12 @@ mod tests {
     }
 
     fn assert_all_grids_are_covered() {
-        for items in [[1, 1, 1], [65, 1, 1], [20_001, 1, 1], [1000, 3, 2], [7, 31, 17], [1, 1, 1000]] {
+        for items in [[1, 1, 1], [65, 1, 1], [20_001, 1, 1], [1000, 3, 2], [7, 31, 17], [1, 1, 1000], [9, 50, 131]] {
             for (micros, is_lower_bound) in [(0, false), (0, true), (20, false), (100_000, false)] {
-                assert_each_item_runs_once(items, Estimate { time: Duration::from_micros(micros), is_lower_bound });
+                assert_each_item_runs_once(
+                    items,
+                    Estimate { time: Duration::from_micros(micros), is_lower_bound, item_bytes: 2000 },
+                );
             }
         }
     }
@@ -186,13 +168,13 @@ mod tests {
     #[test]
     fn a_launch_stays_in_the_callers_pool() {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
-        let estimate = Estimate { time: Duration::from_secs(1), is_lower_bound: false };
+        let estimate = Estimate { time: Duration::from_secs(1), is_lower_bound: false, item_bytes: 4 };
         pool.install(|| run([64, 1000, 1], GRAIN, estimate, |_, _| assert!(pool.current_thread_index().is_some())));
     }
 
     #[test]
     fn the_earliest_fault_is_reported() {
-        let estimate = Estimate { time: Duration::from_secs(1), is_lower_bound: false };
+        let estimate = Estimate { time: Duration::from_secs(1), is_lower_bound: false, item_bytes: 4 };
         let fault = run([64, 1000, 1], GRAIN, estimate, |tile, record| {
             (record.length, record.details[0]) = (2, tile.y as i64);
         });

@@ -17,36 +17,43 @@ pub enum Level {
 
 /// A level that this processor is known to have.
 #[derive(Clone, Copy)]
-pub struct Simd(Level);
+pub struct Simd {
+    level: Level,
+    /// Whether native code is to run one item at a time wherever it can.
+    pub is_off: bool,
+}
 
 impl Simd {
     /// The processor's best, or less if `KA_SIMD` says so.
     pub fn choose() -> Result<Self> {
-        let widest = match std::env::var_os("KA_SIMD").unwrap_or_default().to_string_lossy().as_ref() {
-            "" | "avx512" => Level::Avx512,
+        let setting = std::env::var_os("KA_SIMD").unwrap_or_default();
+        let widest = match setting.to_string_lossy().as_ref() {
+            "" | "none" | "avx512" => Level::Avx512,
             "avx2" => Level::Avx2,
             "baseline" => Level::Baseline,
-            other => bail!(InvalidArgument, "KA_SIMD is {other:?}; set it to avx512, avx2 or baseline, or unset it"),
+            other => {
+                bail!(InvalidArgument, "KA_SIMD is {other:?}; set it to avx512, avx2, baseline or none, or unset it")
+            }
         };
-        Ok(Self(detect().min(widest)))
+        Ok(Self { level: detect().min(widest), is_off: setting == "none" })
     }
 
     /// The same without AVX-512.
     pub fn without_avx512(self) -> Self {
-        Self(self.0.min(Level::Avx2))
+        Self { level: self.level.min(Level::Avx2), ..self }
     }
 
     pub fn level(self) -> Level {
-        self.0
+        self.level
     }
 
     /// Whether the processor has more than this.
     pub fn is_capped(self) -> bool {
-        self.0 < detect()
+        self.level < detect()
     }
 
     pub fn register_bits(self) -> usize {
-        match self.0 {
+        match self.level {
             Level::Baseline => 128,
             Level::Avx2 => 256,
             Level::Avx512 => 512,
@@ -54,13 +61,13 @@ impl Simd {
     }
 
     pub fn register_count(self) -> usize {
-        if self.0 == Level::Avx512 || cfg!(target_arch = "aarch64") { 32 } else { 16 }
+        if self.level == Level::Avx512 || cfg!(target_arch = "aarch64") { 32 } else { 16 }
     }
 }
 
 impl fmt::Display for Simd {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self.0 {
+        f.write_str(match self.level {
             Level::Baseline => "128-bit vectors",
             Level::Avx2 => "AVX2",
             Level::Avx512 => "AVX-512",

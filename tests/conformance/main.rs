@@ -26,4 +26,5 @@ mod math;
 mod names;
 mod printing;
 mod proofs;
+mod rows;
 mod spaces;

@@ -12,11 +12,12 @@ use crate::plan::{Access, Base, Pattern, Reg};
 
 /// Up to this many scalars apart, a field of consecutive elements is reached by masked vectors and a shuffle.
 const MAX_SPREAD: u64 = 4;
-/// How many groups ahead a load is prefetched. A group reads many short runs at once, which processors do not foresee.
+/// How many groups ahead a load is prefetched.
 const GROUPS_AHEAD: i64 = 2;
 
 /// Where the scalars of one vector lie.
-enum Place {
+#[derive(Clone)]
+pub(super) enum Place {
     /// From this address on, the given number of scalars apart.
     Run(Val, usize),
     /// From this address on, the given number of bytes apart.
@@ -29,10 +30,12 @@ impl Emitter<'_> {
     pub fn load_lanes(&mut self, to: Reg, access: &Access) -> Vec<Val> {
         let ty = in_memory(access.ty);
         let loaded: Vec<_> = if access.pattern == Pattern::Uniform {
-            self.uniform_addresses(access).iter().map(|address| self.load(ty, &address.name)).collect()
+            self.uniform_addresses(access).iter().map(|address| self.load_from(access, ty, address)).collect()
+        } else if access.pattern == Pattern::Scattered {
+            self.gather(access, ty.times(self.layout.lanes))
         } else {
             let (places, masks) = (self.places(access), self.piece_masks(access));
-            self.prefetch(access, &places);
+            self.prefetch_runs(access, &places);
             let (ty, overreaches) = (ty.times(self.piece(access)), self.may_overreach(access));
             let load = |(place, mask): (&Place, Option<Val>)| {
                 self.load_vector(access, ty, place, mask.filter(|_| !overreaches))
@@ -43,17 +46,36 @@ impl Emitter<'_> {
         loaded.iter().map(|value| self.resize(value, self.ty(to), false)).collect()
     }
 
-    fn prefetch(&mut self, access: &Access, places: &[Place]) {
-        if access.slope == 0 || !access.is_contiguous() {
+    /// A plain load of a scalar or a vector.
+    pub(super) fn load_from(&mut self, access: &Access, ty: Ty, address: &Val) -> Val {
+        // The hint lets LLVM move the load past stores, and out of loops.
+        let hint = if access.writable { "" } else { ", !invariant.load !{}" };
+        define!(self, ty, "load {ty}, {address}, align {}{hint}", access.ty.size())
+    }
+
+    pub fn prefetch(&mut self, address: &Val, to_write: bool) {
+        let [writes, level, as_data] = [to_write.into(), 2 + i32::from(to_write), 1].map(|it| Ty::I32.constant(it));
+        self.call(None, "prefetch.p0", &[address, &writes, &level, &as_data]);
+    }
+
+    /// A group reads many short runs at once, and so does a loop over an outer axis. Processors do not foresee those.
+    fn prefetch_runs(&mut self, access: &Access, places: &[Place]) {
+        let distance = match self.plan.group {
+            Some(_) => access.slope.wrapping_mul(GROUPS_AHEAD),
+            None if self.loops > 0 && access.base != Base::Slots => {
+                (self.layout.width() * access.stride as usize) as i64
+            }
+            None => 0,
+        };
+        if distance == 0 || !access.is_contiguous() {
             return;
         }
-        let per_line = ALIGNMENT.min(self.layout.pitch * access.stride as usize)
+        let per_line = ALIGNMENT.min(self.layout.pitch.saturating_mul(access.stride as usize))
             / (self.layout.segment() * access.stride as usize);
         for place in places.iter().step_by(per_line.max(1)) {
             let Place::Run(address, _) = place else { continue };
-            let ahead = self.past(&address.name, access.slope.wrapping_mul(GROUPS_AHEAD));
-            let [to_read, second_level, as_data] = [0, 2, 1].map(|flag| Ty::I32.constant(flag));
-            self.call(None, "prefetch.p0", &[&ahead, &to_read, &second_level, &as_data]);
+            let ahead = self.past(&address.name, distance);
+            self.prefetch(&ahead, false);
         }
     }
 
@@ -74,18 +96,19 @@ impl Emitter<'_> {
     /// Whether inactive lanes may read their scalars, and write them back. Masked accesses are slower, and a masked
     /// store cannot hand its value straight to a load.
     fn may_overreach(&self, access: &Access) -> bool {
-        access.base == Base::Shared && access.is_contiguous() && !self.plan.register(access.index).wide
+        let is_own = access.base == Base::Shared || access.base == Base::Slots && self.plan.group.is_none();
+        is_own && access.is_contiguous() && !self.plan.register(access.index).wide
     }
 
-    fn load_vector(&mut self, access: &Access, ty: Ty, place: &Place, mask: Option<Val>) -> Val {
+    pub(super) fn load_vector(&mut self, access: &Access, ty: Ty, place: &Place, mask: Option<Val>) -> Val {
         let size = access.ty.size();
         let mask = match (place, mask) {
-            (Place::Run(address, 1), None) => return define!(self, ty, "load {ty}, {address}, align {size}"),
+            (Place::Run(address, 1), None) => return self.load_from(access, ty, address),
             // Unlike a gather's, these loads need no vector of addresses, and are much faster on some processors.
             (Place::Apart(address, step), None) => {
                 return (0..ty.lanes as u64).fold(ty.zero(), |vector, lane| {
                     let address = self.past(&address.name, lane * step);
-                    let scalar = self.load(ty.times(0), &address.name);
+                    let scalar = self.load_from(access, ty.times(0), &address);
                     define!(self, ty, "insertelement {vector}, {scalar}, i64 {lane}")
                 });
             }
@@ -121,17 +144,33 @@ impl Emitter<'_> {
         }
         let (values, piece) = (self.vectors(value), self.piece(access));
         let (values, places, masks) = (self.split(values, piece), self.places(access), self.piece_masks(access));
+        if self.loops > 0 {
+            self.prefetch_runs(access, &places);
+        }
         let streams = self.stores == Stores::Streamed && self.layout.streamable.contains(&access.base);
         if streams && self.plan.group.is_some() {
             return self.stream_rows(access, &values, &places);
         }
         for ((place, mut mask), value) in places.into_iter().zip(masks).zip(values) {
             let mut value = self.resize(&value, ty.times(piece), false);
-            if let Some(mask) = mask.take_if(|_| self.may_overreach(access)) {
+            // A lane without an item has private arrays all the same, which nobody reads.
+            let spares_others = access.base != Base::Slots || access.mask != self.plan.present;
+            if let Some(mask) = mask.take_if(|_| self.may_overreach(access)).filter(|_| spares_others) {
                 let old = self.load_vector(access, value.ty, &place, None);
                 value = self.select(&mask, &value, &old);
             }
-            self.store_vector(access, value, place, mask);
+            match mask {
+                // Before AVX-512 a masked store is slow, and the mask at the end of a row is often full.
+                Some(mask)
+                    if access.mask == self.plan.present && access.is_contiguous() && !self.has_masks() && !streams =>
+                {
+                    let is_full = self.is_full(&mask);
+                    let store =
+                        |emitter: &mut Self, mask| emitter.store_vector(access, value.clone(), place.clone(), mask);
+                    self.branch(&is_full, false, |emitter| store(emitter, None), |emitter| store(emitter, Some(mask)));
+                }
+                mask => self.store_vector(access, value, place, mask),
+            }
         }
     }
 

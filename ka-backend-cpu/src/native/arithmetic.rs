@@ -62,7 +62,7 @@ impl Emitter<'_> {
 
     fn unary(&mut self, op: UnaryOp, a: &Val) -> Val {
         let name = match op {
-            UnaryOp::Not => return self.instruction("xor", a, &a.ty.constant(-1)),
+            UnaryOp::Not => return self.bitwise("xor", a, &a.ty.constant(-1)),
             UnaryOp::Neg => return define!(self, a.ty, "fneg {a}"),
             UnaryOp::LeadingZeros => return self.intrinsic("ctlz", &[a, &Ty::BOOL.zero()]),
             UnaryOp::CountOnes => "ctpop",
@@ -103,22 +103,23 @@ impl Emitter<'_> {
                 return self.divide(op, ty, [a, b], constant.is_some());
             }
         };
-        let result = self.instruction(name, a, b);
-        if ty.is_integer() && result.ty.lanes > 0 { self.guard_bit_select(op, [a, b], result) } else { result }
+        let result = if ty == Type::Bool { self.bitwise(name, a, b) } else { self.instruction(name, a, b) };
+        if ty.is_integer() && result.ty.lanes > 0 && self.has_masks() {
+            self.guard_bit_select(op, [a, b], result)
+        } else {
+            result
+        }
     }
 
     /// Keeps LLVM from folding a merge of masked bits, such as `copysign`, into a following select.
     ///
-    /// For AVX-512 it can give that masked `vpternlog` a wrong truth table (llvm/llvm-project#157929). The fence
-    /// itself becomes no instruction.
+    /// For AVX-512 it can give that masked `vpternlog` a wrong truth table (llvm/llvm-project#157929).
     fn guard_bit_select(&mut self, op: BinaryOp, operands: [&Val; 2], result: Val) -> Val {
         let masked = operands.iter().filter(|operand| self.masked_bits.contains(&operand.name)).count();
-        match (op, masked, result.ty.scalar) {
-            (BinaryOp::And, ..) => drop(self.masked_bits.insert(result.name.clone())),
-            (BinaryOp::Or | BinaryOp::Xor, 1.., Scalar::Int(bits)) | (BinaryOp::Add, 2, Scalar::Int(bits)) => {
-                let float = self.cast("bitcast", &result, Ty { scalar: Scalar::Float(bits), ..result.ty });
-                let fenced = self.intrinsic("arithmetic.fence", &[&float]);
-                return self.cast("bitcast", &fenced, result.ty);
+        match (op, masked) {
+            (BinaryOp::And, _) => drop(self.masked_bits.insert(result.name.clone())),
+            (BinaryOp::Or | BinaryOp::Xor, 1..) | (BinaryOp::Add, 2) => {
+                return self.fence(&result);
             }
             _ => {}
         }

@@ -1,6 +1,6 @@
 //! Writes atomic operations as LLVM IR.
 //!
-//! Processors have none for vectors, so the operands go to the stack and the lanes take turns. Lanes with one address
+//! Processors have none for vectors, so the lanes take turns. Lanes with one address
 //! share one atomic instruction, and a thread's own memory needs none.
 
 use ka_runtime::ir::{AtomicOp, BinaryOp, Type};
@@ -9,20 +9,14 @@ use super::emit::{Emitter, define, emit};
 use super::types::{Scalar, Ty, Val};
 use crate::plan::{Access, Base, Reg, Update};
 
-/// An operand of one vector: a scalar, or the stack slot that holds its lanes.
-enum Lanes {
-    Same(Val),
-    Stacked(String, Ty),
-}
-
-/// The operands of one vector of an atomic step.
+/// The operands of one vector of an atomic step. Each is a vector, or a scalar for all lanes.
 struct Turns {
     op: AtomicOp,
     ty: Type,
     /// The active lanes, unless all are.
     mask: Option<Val>,
-    value: Lanes,
-    expected: Option<Lanes>,
+    value: Val,
+    expected: Option<Val>,
     /// The stack slot for what each lane found.
     results: Option<String>,
 }
@@ -41,13 +35,13 @@ impl Emitter<'_> {
         let (origin, vector_type) = (self.origin(access), Ty::of(ty).times(self.layout.lanes));
         let mut found = Vec::new();
         for (vector, mask) in self.masks(access).into_iter().enumerate() {
-            let index = self.lanes_of(access.index, vector, "index");
+            let index = self.lanes_of(access.index, vector);
             let turns = Turns {
                 op: update.op,
                 ty,
                 mask,
-                value: self.lanes_of(update.value, vector, "value"),
-                expected: update.expected.map(|expected| self.lanes_of(expected, vector, "expected")),
+                value: self.lanes_of(update.value, vector),
+                expected: update.expected.map(|expected| self.lanes_of(expected, vector)),
                 results: has_result.then(|| self.stacked(&vector_type.zero(), "found")),
             };
             if has_one_address && is_contended {
@@ -179,12 +173,8 @@ impl Emitter<'_> {
         self.cast("bitcast", &found, Ty::of(ty))
     }
 
-    fn lanes_of(&mut self, reg: Reg, vector: usize, role: &str) -> Lanes {
-        if !self.plan.register(reg).wide {
-            return Lanes::Same(self.scalar(reg));
-        }
-        let value = self.vectors(reg).swap_remove(vector);
-        Lanes::Stacked(self.stacked(&value, role), value.ty.times(0))
+    fn lanes_of(&mut self, reg: Reg, vector: usize) -> Val {
+        if self.plan.register(reg).wide { self.vectors(reg).swap_remove(vector) } else { self.scalar(reg) }
     }
 
     /// Stores a value in the stack slot that all atomic steps use for this role.
@@ -194,14 +184,11 @@ impl Emitter<'_> {
         slot
     }
 
-    fn lane(&mut self, lanes: &Lanes, lane: &Val) -> Val {
-        match lanes {
-            Lanes::Same(value) => value.clone(),
-            Lanes::Stacked(slot, ty) => {
-                let address = self.entry(slot, *ty, lane);
-                self.load(*ty, &address.name)
-            }
+    fn lane(&mut self, operand: &Val, lane: &Val) -> Val {
+        if operand.ty.lanes == 0 {
+            return operand.clone();
         }
+        define!(self, operand.ty.times(0), "extractelement {operand}, {lane}")
     }
 
     fn entry(&mut self, slot: &str, ty: Ty, lane: &Val) -> Val {

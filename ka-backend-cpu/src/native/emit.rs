@@ -61,6 +61,10 @@ pub struct Emitter<'a> {
     pub constants: Vec<Option<u64>>,
     /// The names of the vectors that an `and` gave.
     pub masked_bits: BTreeSet<String>,
+    /// The widened form of masks, by their names.
+    pub widened: BTreeMap<String, Val>,
+    /// How many of the plan's loops are open.
+    pub loops: usize,
     names: usize,
 }
 
@@ -78,6 +82,8 @@ impl<'a> Emitter<'a> {
             values: vec![Vec::new(); plan.registers.len()],
             constants: vec![None; plan.registers.len()],
             masked_bits: BTreeSet::new(),
+            widened: BTreeMap::new(),
+            loops: 0,
             names: 0,
         }
     }
@@ -170,8 +176,9 @@ impl<'a> Emitter<'a> {
         }
         let count = self.count(reg);
         let load = |number| {
-            let home = self.home(reg, number, ty);
-            self.load(ty, &home)
+            let home = self.home(reg, number, self.held_type(ty));
+            let held = self.load(self.held_type(ty), &home);
+            self.narrow(&held, ty)
         };
         (0..count).map(load).collect()
     }
@@ -223,6 +230,7 @@ impl<'a> Emitter<'a> {
             return self.values[reg.index()] = values;
         }
         for (vector, value) in values.iter().enumerate() {
+            let value = self.widen(value);
             let home = self.home(reg, vector, value.ty);
             emit!(self, "store {value}, ptr {home}");
         }
@@ -269,7 +277,9 @@ impl<'a> Emitter<'a> {
             Step::Loop(ref body) => {
                 let again = self.fresh("loop");
                 self.fall_into(&again);
+                self.loops += 1;
                 self.steps(body);
+                self.loops -= 1;
                 self.jump(&again);
             }
             Step::Exit(label) => self.jump(&self.exits[label.index()].clone()),
@@ -331,18 +341,6 @@ impl<'a> Emitter<'a> {
         let first = self.splat(&first);
         let steps = |vector| first.ty.vector(|lane| (vector * first.ty.lanes + lane) % period);
         (0..self.strip.vectors).map(|vector| self.instruction("add", &first, &steps(vector))).collect()
-    }
-
-    /// A mask as an integer with a bit for each lane.
-    pub fn bits(&mut self, mask: &Val) -> Val {
-        self.cast("bitcast", mask, Ty { scalar: Scalar::Int(mask.ty.lanes as u32), lanes: 0 })
-    }
-
-    fn any(&mut self, mask: Reg) -> Val {
-        let masks = self.vectors(mask);
-        let union = masks[1..].iter().fold(masks[0].clone(), |union, mask| self.instruction("or", &union, mask));
-        let bits = self.bits(&union);
-        self.compare("icmp ne", &bits, &bits.ty.zero())
     }
 
     fn fault(&mut self, lanes: Reg, check: CheckId, details: &[Reg]) {

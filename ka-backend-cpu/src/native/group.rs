@@ -12,8 +12,12 @@ impl Emitter<'_> {
         let Some(group) = self.plan.group else { return };
         let vectors = self.layout.vectors_in(self.plan, group, body, limit.is_some());
         let width = vectors * self.layout.lanes;
-        if limit.is_none() && width >= group.lanes() {
-            return self.group_strip(group, vectors, Ty::I64.zero(), body);
+        // With constant lanes, masks fold away and one region hands its stores to the next in registers.
+        let known_end = limit.map_or(Some(group.lanes()), |limit| Some(self.constants[limit.index()]? as usize));
+        if let Some(end) = known_end.filter(|&end| end <= width || self.layout.unrolls(self.plan, body, end)) {
+            return (0..end)
+                .step_by(width)
+                .for_each(|lane| self.group_strip(group, vectors, Ty::I64.constant(lane), body));
         }
         let end = limit.map_or(Ty::I64.constant(group.lanes()), |limit| self.scalar(limit));
         let [next, strip, done] = ["strips", "strip", "met"].map(|stem| self.fresh(stem));

@@ -8,10 +8,16 @@ use crate::simd::Simd;
 
 /// Four vectors in flight cover the latency of floating-point arithmetic.
 const MAX_VECTORS: usize = 4;
+/// The most vectors that are tried in a strip. To spill their registers often costs less than to wait.
+const MAX_TRIED_VECTORS: usize = 8;
 /// The most steps in an unmasked strip, counting each once for every vector. It bounds the time to compile.
+const MAX_STRIP_STEPS: usize = 2400;
+/// As `MAX_STRIP_STEPS`, for a region of a group.
 const MAX_UNROLLED_STEPS: usize = 800;
 /// The same for all the regions of a group together.
 const MAX_GROUP_STEPS: usize = 3200;
+/// The same for a region that is written out for all the strips of its group.
+const MAX_UNROLLED_REGION_STEPS: usize = 256;
 /// Larger plans get the masked strip alone. Masks cost them little, and a second copy would double compiling.
 const MAX_DUPLICATED_STEPS: usize = 1500;
 /// Up to this [`Profile::cost`] memory sets the pace, so an aligned store is worth an extra strip in a short row.
@@ -19,7 +25,7 @@ const LIGHT_COST: u64 = 128;
 /// Outputs from this size on would push themselves out of the cache before they are read.
 const STREAMED_BYTES: u64 = 32 << 20;
 /// The ends of a row are written through the cache, so it needs a long middle to gain by streaming.
-const STREAMED_ROW_BYTES: u64 = 4096;
+const STREAMED_ROW_BYTES: u64 = 1024;
 
 /// How the outputs that can bypass the cache are written.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,14 +34,18 @@ pub enum Stores {
     Streamed,
 }
 
+#[derive(Clone)]
 pub struct Layout {
     pub simd: Simd,
     /// The lanes of a vector.
     pub lanes: usize,
     /// The lanes from one row of a group to the next. Outside groups a strip stays in one row.
     pub pitch: usize,
-    /// The vectors of an unmasked strip; zero if there are only masked strips, which have one.
+    /// The vectors of an unmasked strip; zero if there are only masked strips.
     pub vectors: usize,
+    pub masked_vectors: usize,
+    /// Whether a strip at the end of a row may run some items again, to fill its vector.
+    pub overlaps: bool,
     /// The store that unmasked strips are aligned to.
     pub anchor: Option<Access>,
     /// The shortest row that is worth aligning.
@@ -50,10 +60,10 @@ pub struct Layout {
 
 impl Layout {
     pub fn choose(plan: &Plan, profile: Profile, simd: Simd) -> Self {
-        let lanes = simd.register_bits() / prevailing_bits(plan);
+        let lanes = if plan.is_scalar { 1 } else { simd.register_bits() / prevailing_bits(plan) };
         let lanes = plan.group.map_or(lanes, |group| lanes.min(group.lanes().next_power_of_two()));
         let pitch = plan.group.map_or(usize::MAX, |group| group.pitch);
-        let vectors = if plan.group.is_some() { 0 } else { vector_count(plan, profile, simd, lanes) };
+        let vectors = if plan.group.is_some() { 0 } else { vector_count(plan, profile) };
         let anchor = plan.strip.iter().find_map(|step| match *step {
             Step::Store(access, _) if is_alignable(plan, &access) => Some(access),
             _ => None,
@@ -64,7 +74,8 @@ impl Layout {
         let may_stream = cfg!(target_arch = "x86_64") && !plan.row.iter().any(|step| matches!(step, Step::Shorten(_)));
         let is_anchored = |access: &Access| {
             let elements = |access: &Access| (access.index, access.offset, access.stride, access.is_contiguous());
-            anchor.is_some_and(|anchor| elements(access) == elements(&anchor))
+            let fills_lines = (lanes * vectors * access.stride as usize).is_multiple_of(ALIGNMENT);
+            fills_lines && anchor.is_some_and(|anchor| elements(access) == elements(&anchor))
         };
         let streamable = streamable(plan, |access| {
             may_stream && plan.group.map_or_else(|| is_anchored(access), |group| fills_lines(group, access))
@@ -80,12 +91,25 @@ impl Layout {
             lanes,
             pitch,
             vectors,
+            masked_vectors: 1,
+            overlaps: plan.is_repeatable(),
             anchor,
             aligned_length,
             streamable,
             streamed_bytes,
             steps: profile.steps.max(1),
         }
+    }
+
+    /// The same with twice the vectors in flight, if that might hide the latency of long chains of steps.
+    pub fn doubled(&self, profile: Profile) -> Option<Self> {
+        let vectors = 2 * self.vectors;
+        // A processor overlaps short strips by itself.
+        let may_wait = profile.has_loops || profile.cost > LIGHT_COST;
+        let masked_vectors =
+            if profile.has_loops && self.steps * vectors <= MAX_UNROLLED_STEPS { self.vectors } else { 1 };
+        (may_wait && (4..=MAX_TRIED_VECTORS).contains(&vectors) && self.steps * vectors <= MAX_STRIP_STEPS)
+            .then(|| Self { vectors, masked_vectors, ..self.clone() })
     }
 
     /// The most lanes that a strip has.
@@ -117,6 +141,21 @@ impl Layout {
         (1..=useful.min(fitting).min(affordable)).rfind(suits).unwrap_or(1)
     }
 
+    /// Whether a region's strips up to a lane are all written out, with no loop.
+    pub fn unrolls(&self, plan: &Plan, region: &[Step], end: usize) -> bool {
+        let (profile, vectors) = (plan.profile_of(region), end.div_ceil(self.lanes));
+        !profile.has_loops && vectors * profile.steps <= MAX_UNROLLED_REGION_STEPS && self.steps <= MAX_UNROLLED_STEPS
+    }
+
+    /// The items from one place at which unmasked strips can start to the next.
+    pub fn alignment(&self, stores: Stores) -> usize {
+        match (self.anchor, stores) {
+            // A cache line that is streamed only in part is very slow.
+            (Some(anchor), Stores::Streamed) => self.lanes.max(ALIGNMENT / anchor.stride as usize),
+            _ => self.lanes,
+        }
+    }
+
     /// The better kind of stores for a grid.
     #[inline]
     pub fn stores_for(&self, length: u64, rows: u64) -> Stores {
@@ -139,18 +178,15 @@ fn prevailing_bits(plan: &Plan) -> usize {
     if count(long) > count(short) { 64 } else { 32 }
 }
 
-/// As many vectors as the processor's registers hold, where their latency could otherwise show.
-fn vector_count(plan: &Plan, profile: Profile, simd: Simd, lanes: usize) -> usize {
-    if profile.steps > MAX_DUPLICATED_STEPS {
-        return 0;
-    }
+/// The vectors of an unmasked strip, until more are tried.
+fn vector_count(plan: &Plan, profile: Profile) -> usize {
     // Gathers are slow enough to hide all latency.
-    if profile.has_scatters && !profile.has_loops {
-        return 1;
+    let has_one = plan.is_scalar || profile.has_scatters && !profile.has_loops || 2 * profile.steps > MAX_STRIP_STEPS;
+    match profile.steps {
+        steps if steps > MAX_DUPLICATED_STEPS && !plan.is_scalar => 0,
+        _ if has_one => 1,
+        _ => 2,
     }
-    let fitting = fitting_vectors(plan, &Liveness::of(plan), simd, lanes);
-    let useful = if profile.has_loops || profile.cost > LIGHT_COST { MAX_VECTORS } else { 2 };
-    1 << fitting.min(MAX_UNROLLED_STEPS / profile.steps.max(1)).clamp(1, useful).ilog2()
 }
 
 fn fitting_vectors(plan: &Plan, liveness: &Liveness, simd: Simd, lanes: usize) -> usize {

@@ -133,7 +133,9 @@ impl Llvm {
     fn passes(&self) -> String {
         // From version 18 on, the plain name also asks for a self-check that can end the process.
         let combine = if self.version >= 18 { "instcombine<no-verify-fixpoint>" } else { "instcombine" };
-        format!("function(sroa,early-cse,simplifycfg,{combine},loop-mssa(loop-rotate,licm),{combine},simplifycfg)")
+        format!(
+            "function(sroa,early-cse,simplifycfg,{combine},loop-mssa(loop-rotate,licm),slp-vectorizer,{combine},simplifycfg)"
+        )
     }
 
     fn machine(&self, simd: Simd) -> Result<Owned, String> {

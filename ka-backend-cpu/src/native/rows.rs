@@ -1,7 +1,7 @@
 //! Writes the function that runs a tile: the loops over rows and strips round a plan's steps.
 //!
 //! A row is a masked strip up to the first aligned item, unmasked strips of several vectors while they fit, and
-//! masked strips of one vector for the rest. Both ends share one copy of the code.
+//! narrower masked strips for the rest. Both ends share one copy of the code.
 
 use std::collections::BTreeSet;
 use std::mem::offset_of;
@@ -75,8 +75,8 @@ impl Emitter<'_> {
         emit!(self, "store i64 %tile.end, ptr %end");
         self.exits[Label::KERNEL.index()] = "row.done".to_owned();
         self.steps(&self.plan.row);
-        if self.plan.group.is_some() {
-            self.groups()
+        if self.plan.group.is_some() || self.plan.is_scalar {
+            self.one_by_one()
         } else {
             self.strips()
         }
@@ -98,12 +98,16 @@ impl Emitter<'_> {
         emit!(self, "ret void");
     }
 
-    fn strips(&mut self) {
-        let (lanes, width) = (self.layout.lanes, self.layout.width());
+    fn unless_row_is_empty(&mut self, block: &str) {
         emit!(self, "%row.end = load i64, ptr %end");
         emit!(self, "%has.items = icmp slt i64 %tile.start, %row.end");
-        emit!(self, "br i1 %has.items, label %row.start, label %row.done");
-        self.block("row.start");
+        emit!(self, "br i1 %has.items, label %{block}, label %row.done");
+        self.block(block);
+    }
+
+    fn strips(&mut self) {
+        let (lanes, width, vectors) = (self.layout.lanes, self.layout.width(), self.layout.masked_vectors);
+        self.unless_row_is_empty("row.start");
         let aligned = self.first_aligned();
         emit!(self, "%last.whole = sub i64 %row.end, {width}");
         self.fall_into("choose");
@@ -127,14 +131,16 @@ impl Emitter<'_> {
 
         self.block("masked");
         let first = self.load(Ty::I64, "%x");
-        let full = self.instruction("add nuw nsw", &first, &Ty::I64.constant(lanes));
-        let stop = self.select(&is_head, &aligned, &full);
+        let full = self.instruction("add nuw nsw", &first, &Ty::I64.constant(lanes * vectors));
+        let head_stop = self.intrinsic("smin", &[&aligned, &full]);
+        let stop = self.select(&is_head, &head_stop, &full);
         let stop = self.intrinsic("smin", &[&stop, &integer("%row.end")]);
-        let count = self.instruction("sub", &stop, &first);
+        let (first, count) = self.edge(first, &stop);
         let count = self.cast("trunc", &count, Ty::I32);
         let count = self.splat(&count);
-        let present = self.compare("icmp slt", &count.ty.vector(|lane| lane), &count);
-        self.strip("masked.done", Strip::new(1, first, Some(vec![present])));
+        let places = |vector| count.ty.vector(|lane| vector * lanes + lane);
+        let present = (0..vectors).map(|vector| self.compare("icmp slt", &places(vector), &count)).collect();
+        self.strip("masked.done", Strip::new(vectors, first, Some(present)));
         emit!(self, "store {stop}, ptr %x");
 
         self.fall_into("advance");
@@ -143,13 +149,27 @@ impl Emitter<'_> {
         emit!(self, "br {has_more}, label %choose, label %row.done");
     }
 
-    fn groups(&mut self) {
-        self.fall_into("group");
+    /// The first item and the number of items of a masked strip that covers `first..stop`.
+    fn edge(&mut self, first: Val, stop: &Val) -> (Val, Val) {
+        // A streamed line must not also be written through the cache.
+        if !self.layout.overlaps || self.stores == Stores::Streamed {
+            let count = self.instruction("sub", stop, &first);
+            return (first, count);
+        }
+        let lanes = Ty::I64.constant(self.layout.lanes * self.layout.masked_vectors);
+        let earliest = self.instruction("sub", stop, &lanes);
+        let first = self.intrinsic("smax", &[&earliest, &integer("%tile.start")]);
+        (first.clone(), self.instruction("sub", &integer("%row.end"), &first))
+    }
+
+    /// Runs the groups of a cooperative kernel, or the items of a scalar plan.
+    fn one_by_one(&mut self) {
+        self.unless_row_is_empty("group");
         let number = self.load(Ty::I64, "%x");
         self.strip("group.done", Strip::new(1, number.clone(), None));
         let next = self.instruction("add nuw nsw", &number, &Ty::I64.constant(1));
         emit!(self, "store {next}, ptr %x");
-        let has_more = self.compare("icmp slt", &next, &integer("%tile.end"));
+        let has_more = self.compare("icmp slt", &next, &integer("%row.end"));
         emit!(self, "br {has_more}, label %group, label %row.done");
     }
 
@@ -160,7 +180,7 @@ impl Emitter<'_> {
         self.fall_into(done);
     }
 
-    /// The item at which unmasked strips start: less than a vector past the tile's first.
+    /// The item at which unmasked strips start: less than a vector or a cache line past the tile's first.
     fn first_aligned(&mut self) -> Val {
         let start = integer("%tile.start");
         let Some(anchor) = self.layout.anchor else { return start };
@@ -169,10 +189,13 @@ impl Emitter<'_> {
         let element = self.instruction("lshr", &address, &Ty::I64.constant(anchor.stride.ilog2()));
         let element = self.instruction("add", &element, &start);
         let missing = self.instruction("sub", &Ty::I64.zero(), &element);
-        let missing = self.instruction("and", &missing, &Ty::I64.constant(self.layout.lanes - 1));
+        let missing = self.instruction("and", &missing, &Ty::I64.constant(self.layout.alignment(self.stores) - 1));
         let aligned = self.instruction("add", &start, &missing);
         // A streamed store traps unless it is aligned.
         if self.stores == Stores::Streamed {
+            // The row's last line goes through the cache, and all later stores would wait for it.
+            let end = self.element(&anchor, &row, &integer("%row.end"));
+            self.prefetch(&end, true);
             return aligned;
         }
         let length = self.instruction("sub", &integer("%row.end"), &start);

@@ -75,6 +75,12 @@ pub struct Val {
     pub name: String,
 }
 
+impl Val {
+    pub fn is_constant(&self) -> bool {
+        !self.name.starts_with('%')
+    }
+}
+
 impl Display for Val {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if f.alternate() { f.write_str(&self.name) } else { write!(f, "{} {}", self.ty, self.name) }

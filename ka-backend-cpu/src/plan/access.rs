@@ -6,6 +6,9 @@ use ka_runtime::passes::uniformity::Shape;
 use super::lower::Lowering;
 use super::{Access, Base, Level, Pattern, Reg, Register, Source, Step, Update};
 
+/// How many operations back an index is looked at.
+const LOOK_BACK: u32 = 8;
+
 impl Lowering<'_> {
     pub(super) fn load(&mut self, ty: Type, access: Access) -> Reg {
         let to = match access.pattern {
@@ -37,7 +40,8 @@ impl Lowering<'_> {
 
     /// An access to a constant array of scalars.
     pub(super) fn array_access(&mut self, base: Base, ty: Stored, index: Value) -> Access {
-        let (shape, index) = (self.shapes.value(index), self.offset(index));
+        let is_often_run = self.is_often_consecutive(index, LOOK_BACK);
+        let (shape, index) = (self.shapes.value(index), self.index(index));
         let spaced = self.spaced.get(&index).copied();
         let (index, spacing) = spaced.map_or((index, 1), |spaced| (spaced.offset, spaced.spacing));
         let (pattern, mask) = match shape {
@@ -47,7 +51,38 @@ impl Lowering<'_> {
             _ if self.plan.register(index).wide => (Pattern::Uniform, self.mask),
             _ => (Pattern::Uniform, self.constant(Type::Bool, 1)),
         };
-        Access { base, offset: 0, stride: ty.size(), ty, index, pattern, spacing, slope: 0, mask, writable: false }
+        let stride = ty.size();
+        Access { base, offset: 0, stride, ty, index, pattern, spacing, slope: 0, is_often_run, mask, writable: false }
+    }
+
+    /// The register of an index. In a scalar plan a consecutive one is put as a sum that is seen not to wrap.
+    fn index(&mut self, index: Value) -> Reg {
+        let is_consecutive = self.row_shapes.as_ref().is_some_and(|shapes| shapes.value(index) == Shape::Consecutive);
+        if !is_consecutive || self.kernel.ty(index) != Type::I32 {
+            return self.offset(index);
+        }
+        let first = self.first();
+        let id = self.compute(Type::I32, Op::Convert(Conversion::Truncate, first));
+        let offset = self.binary(BinaryOp::Sub, self.offset(index), id);
+        let offset = self.compute(Type::I64, Op::Convert(Conversion::SignExtend, offset));
+        self.binary(BinaryOp::Add, offset, first)
+    }
+
+    /// Whether an index is a consecutive one that has been clamped or wrapped, within `depth` operations.
+    fn is_often_consecutive(&self, index: Value, depth: u32) -> bool {
+        use BinaryOp::{Add, And, Max, MaxUnsigned, Min, MinUnsigned, Rem, RemUnsigned, Sub};
+        let is_so = |value| depth > 0 && self.is_often_consecutive(value, depth - 1);
+        let is_uniform = |value| self.shapes.value(value).is_uniform();
+        match self.kernel.op(index) {
+            _ if self.shapes.value(index) != Shape::Varying => !is_uniform(index),
+            Op::Binary(Sub | Rem | RemUnsigned, a, b) => is_uniform(b) && is_so(a),
+            Op::Binary(Add | And | Min | Max | MinUnsigned | MaxUnsigned, a, b) => {
+                is_uniform(b) && is_so(a) || is_uniform(a) && is_so(b)
+            }
+            Op::Select(_, a, b) => is_so(a) || is_so(b),
+            Op::Convert(Conversion::SignExtend | Conversion::ZeroExtend | Conversion::Truncate, a) => is_so(a),
+            _ => false,
+        }
     }
 
     pub(super) fn buffer_access(&mut self, address: Address) -> Access {
@@ -84,7 +119,8 @@ impl Lowering<'_> {
             (Pattern::Scattered, self.binary(BinaryOp::Add, element, lane))
         };
         let (base, stride, mask) = (Base::Slots, ty.size(), self.mask);
-        Access { base, offset: 0, stride, ty, index, pattern, spacing: 1, slope: 0, mask, writable: true }
+        let is_often_run = false;
+        Access { base, offset: 0, stride, ty, index, pattern, spacing: 1, slope: 0, is_often_run, mask, writable: true }
     }
 
     /// How many copies an entry has, and by how much a lane's id exceeds the number of its copy.

@@ -176,7 +176,12 @@ impl Lowering<'_> {
         }
         let lanes = self.binary(BinaryOp::And, self.mask, leaving);
         self.under(lanes, arm);
-        self.go_on_without(leaving);
+        let staying = self.equals(leaving, false);
+        let left = self.binary(BinaryOp::And, self.mask, staying);
+        // Only if some lanes have left can the rest be idle, which spares the usual way a test.
+        let some_left = self.any(lanes);
+        self.mask = left;
+        self.when(some_left, false, Self::abandon_if_idle);
     }
 
     fn go_on_without(&mut self, leaving: Reg) {

@@ -106,6 +106,7 @@ fn summarise(kernel: &Kernel, shapes: &Uniformity, stmt: &Stmt) -> Summary {
                 inner.insert(*value);
                 summary.needs_lanes |= shapes.value(*value) == Shape::Varying;
                 match kernel.op(*value) {
+                    Op::Id(0) => summary.needs_lanes |= shapes.value(*value).is_uniform(),
                     Op::Get(var) => summary.vars.push(var),
                     op if op.has_effect() => summary.stores = true,
                     Op::Lookup(..) => summary.must_be_reached = true,

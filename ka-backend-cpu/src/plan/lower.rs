@@ -30,6 +30,8 @@ struct Lowered {
 pub(super) struct Lowering<'a> {
     pub kernel: &'a Kernel,
     pub shapes: &'a Uniformity,
+    /// For a scalar plan, the shapes that values have along a row.
+    pub row_shapes: Option<Uniformity>,
     pub thinning: Thinning,
     pub plan: Plan,
     /// The block being written.
@@ -60,6 +62,15 @@ pub(super) struct Lowering<'a> {
 impl Plan {
     /// Plans a verified kernel.
     pub fn new(kernel: &Kernel) -> Result<Self> {
+        Self::with_strips(kernel, false)
+    }
+
+    /// Plans a verified kernel that is not cooperative for strips of one item, which need no masks or gathers.
+    pub fn scalar(kernel: &Kernel) -> Result<Self> {
+        Self::with_strips(kernel, true)
+    }
+
+    fn with_strips(kernel: &Kernel, is_scalar: bool) -> Result<Self> {
         let name = &kernel.name;
         let is_foreign = |&op: &Op| match op {
             Op::Id(_) => kernel.cooperative,
@@ -75,8 +86,14 @@ impl Plan {
             (false, _) => None,
         };
         let kernel = normalised.as_ref().unwrap_or(kernel);
-        let shapes = if kernel.cooperative { Uniformity::in_strips(kernel) } else { Uniformity::of(kernel) };
+        let shapes = match kernel.cooperative {
+            true => Uniformity::in_strips(kernel),
+            false if is_scalar => Uniformity::of_lone_items(kernel),
+            false => Uniformity::of(kernel),
+        };
         let mut lowering = Lowering::new(kernel, &shapes);
+        lowering.plan.is_scalar = is_scalar;
+        lowering.row_shapes = is_scalar.then(|| Uniformity::of(kernel));
         let bytes = lowering.plan.slot_bytes;
         let most =
             lowering.plan.group.map_or(MAX_SLOT_BYTES, |it| MAX_SLOT_BYTES.min(MAX_GROUP_SLOT_BYTES / it.lanes()));
@@ -105,6 +122,7 @@ impl<'a> Lowering<'a> {
         Self {
             kernel,
             shapes,
+            row_shapes: None,
             thinning: Thinning::of(kernel, shapes),
             plan: Plan {
                 name: kernel.name.clone(),
@@ -116,6 +134,7 @@ impl<'a> Lowering<'a> {
                 tables: kernel.tables.iter().map(packed).collect(),
                 slot_bytes,
                 label_count: kernel.last_label + 1,
+                is_scalar: false,
                 group: kernel.group.filter(|_| kernel.cooperative).map(Group::new),
             },
             steps: Vec::new(),
@@ -243,9 +262,9 @@ impl<'a> Lowering<'a> {
         let access = match self.kernel.op(value) {
             Op::Const(bits) => return self.constant(ty, bits),
             Op::Param(word) => return self.invariant(ty, Source::Param(word)),
-            Op::Id(0) | Op::Local(0) => return self.constant(ty, 0),
+            Op::Id(0) | Op::Local(0) if shape == Shape::Consecutive => return self.constant(ty, 0),
             Op::Local(axis) => return self.row_coordinate(axis),
-            Op::Group(0) => {
+            Op::Id(0) | Op::Group(0) => {
                 let first = self.first();
                 return self.compute(ty, Op::Convert(Conversion::Truncate, first));
             }

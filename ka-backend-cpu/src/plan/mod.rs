@@ -45,6 +45,8 @@ pub struct Plan {
     /// The bytes that each lane needs for its private arrays.
     pub slot_bytes: usize,
     pub label_count: usize,
+    /// Whether a strip must have one item, because what differs among items is in scalars too.
+    pub is_scalar: bool,
     /// Present if the kernel is cooperative.
     pub group: Option<Group>,
 }
@@ -152,6 +154,8 @@ pub struct Access {
     pub spacing: u32,
     /// A guess at how many bytes further on the next group reaches, or zero.
     pub slope: i64,
+    /// Whether a `Scattered` index is likely to rise by one from lane to lane, as one that is clamped or wrapped does.
+    pub is_often_run: bool,
     /// The lanes that take part. A `Uniform` access with a scalar index ignores it.
     pub mask: Reg,
     /// Whether the memory may change during the launch.
@@ -259,6 +263,8 @@ pub struct Profile {
     pub cost: u64,
     pub has_loops: bool,
     pub has_scatters: bool,
+    /// Whether some step is one that processors do lane by lane, or nearly.
+    pub has_slow_lanes: bool,
 }
 
 impl Plan {
@@ -281,11 +287,43 @@ impl Plan {
         Profile { steps: launch.steps + row.steps + strip.steps, has_loops: row.has_loops || strip.has_loops, ..strip }
     }
 
+    fn is_slow_in_lanes(&self, step: &Step) -> bool {
+        use BinaryOp::{Div, DivUnsigned, Mul, Rem, RemUnsigned};
+        match *step {
+            Step::Compute(to, Op::Binary(Mul | Div | DivUnsigned | Rem | RemUnsigned, ..)) => {
+                self.register(to).wide && self.register(to).ty == Type::I64
+            }
+            _ => step.access().is_some_and(|access| access.pattern != Pattern::Uniform && !access.is_contiguous()),
+        }
+    }
+
+    /// The bytes of one element of each memory that items go through in step.
+    pub fn item_bytes(&self) -> u64 {
+        let mut strides = rustc_hash::FxHashMap::default();
+        self.walk(|step| {
+            let access = step.access().filter(|access| access.pattern == Pattern::Consecutive);
+            strides.extend(access.map(|access| (access.base, u64::from(access.stride))));
+        });
+        strides.values().sum()
+    }
+
+    /// Whether an item can run twice to no other effect, because the kernel reads nothing that it writes.
+    pub fn is_repeatable(&self) -> bool {
+        let mut is_repeatable = true;
+        self.walk(|step| {
+            if let Step::Load(_, access) | Step::Atomic(_, access, _) = step {
+                is_repeatable &= !access.writable || access.base == Base::Slots;
+            }
+        });
+        is_repeatable
+    }
+
     pub fn profile_of(&self, steps: &[Step]) -> Profile {
         let mut profile = Profile::default();
         walk(steps, &mut |step| {
             profile.steps += 1;
             profile.has_loops |= matches!(step, Step::Loop(_));
+            profile.has_slow_lanes |= self.is_slow_in_lanes(step);
             let words = |reg| u64::from(self.register(reg).ty.bits().div_ceil(32));
             profile.cost += match *step {
                 _ if step.access().is_some_and(|access| access.pattern == Pattern::Scattered) => {

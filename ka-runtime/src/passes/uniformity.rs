@@ -61,7 +61,12 @@ pub struct Uniformity {
 impl Uniformity {
     /// Analyses a verified kernel.
     pub fn of(kernel: &Kernel) -> Self {
-        Self::analyse(kernel, false)
+        Self::analyse(kernel, Together::Rows)
+    }
+
+    /// Analyses a kernel that is not cooperative for a device that runs each item as a row of its own.
+    pub fn of_lone_items(kernel: &Kernel) -> Self {
+        Self::analyse(kernel, Together::None)
     }
 
     /// Analyses a cooperative kernel for a device that runs a group in strips, one after another, each of which may
@@ -70,10 +75,10 @@ impl Uniformity {
     /// Control flow that is not the same for the group is then `Varying`. What is read from a writable buffer is at
     /// best `PerRow`: after a race strips hold different values, and each must go on with the one that it checked.
     pub fn in_strips(kernel: &Kernel) -> Self {
-        Self::analyse(kernel, true)
+        Self::analyse(kernel, Together::Strips)
     }
 
-    fn analyse(kernel: &Kernel, in_strips: bool) -> Self {
+    fn analyse(kernel: &Kernel, together: Together) -> Self {
         let result = Self {
             values: vec![Shape::Varying; kernel.values.len()],
             vars: vec![None; kernel.vars.len()],
@@ -83,7 +88,7 @@ impl Uniformity {
         };
         let mut analysis = Analysis {
             kernel,
-            in_strips,
+            together,
             timeline: Timeline::of(kernel),
             carried: vec![(Shape::PerLaunch, Location::default()); kernel.last_label + 1],
             at: Location::default(),
@@ -204,9 +209,17 @@ struct Region {
     cause: Location,
 }
 
+/// Which items a device runs in lockstep.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Together {
+    None,
+    Strips,
+    Rows,
+}
+
 struct Analysis<'a> {
     kernel: &'a Kernel,
-    in_strips: bool,
+    together: Together,
     timeline: Timeline,
     result: Uniformity,
     /// For each label, the parting by exits that repeat, which therefore bears on the statements before them too.
@@ -230,7 +243,8 @@ impl Analysis<'_> {
 
     /// Returns the region's parting at its end.
     fn region(&mut self, label: Option<Label>, repeats: bool, parting: Shape, block: &[Stmt]) -> Shape {
-        let parting = if self.in_strips && parting > Shape::PerGroup { Shape::Varying } else { parting };
+        let parting =
+            if self.together == Together::Strips && parting > Shape::PerGroup { Shape::Varying } else { parting };
         let carried = label.map(|label| self.carried[label.index()]).filter(|(shape, _)| *shape > parting);
         let (parting, cause) = carried.unwrap_or((parting, self.at));
         self.open.push(Region { label, repeats, end: self.timeline.region_ends[self.regions_seen], parting, cause });
@@ -310,7 +324,7 @@ impl Analysis<'_> {
         let shape = |value| self.result.value(value);
         let widest = op.operands().map(shape).max().unwrap_or(PerLaunch);
         match op {
-            Op::Id(0) | Op::Local(0) => Consecutive,
+            Op::Id(0) | Op::Local(0) if self.together != Together::None => Consecutive,
             Op::Id(_) | Op::Local(_) => PerRow,
             Op::Group(_) | Op::Item(ItemQuery::Group(_)) | Op::Any(_) => PerGroup,
             Op::Item(
@@ -321,7 +335,7 @@ impl Analysis<'_> {
             Op::Get(var) => self.result.var(var),
             // Items of a group that read different values here have raced.
             Op::Load(address) if self.kernel.cooperative && self.kernel.buffers[address.buffer.index()].writable => {
-                widest.join(if self.in_strips { PerRow } else { PerGroup })
+                widest.join(if self.together == Together::Strips { PerRow } else { PerGroup })
             }
             // Only the items of a row are sure to read at the same moment.
             Op::Load(address) if self.kernel.buffers[address.buffer.index()].writable => widest.join(PerRow),

@@ -228,8 +228,11 @@ impl<'l, 'a> Regions<'l, 'a> {
                 if op != CompareOp::Ne && is_local(local) && self.origins.values[bound.index()] == Origin::Group =>
             {
                 let lowering = &mut *self.lowering;
-                let bound = lowering.length(bound, !matches!(op, CompareOp::LtUnsigned | CompareOp::LeUnsigned));
                 let inclusive = !matches!(op, CompareOp::Lt | CompareOp::LtUnsigned);
+                if let Some(bits) = kernel.constant(bound).filter(|&bits| bits < self.group.length as u64) {
+                    return Some(lowering.constant(Type::I64, bits + u64::from(inclusive)));
+                }
+                let bound = lowering.length(bound, !matches!(op, CompareOp::LtUnsigned | CompareOp::LeUnsigned));
                 let [most, extra] = [self.group.length - usize::from(inclusive), inclusive.into()]
                     .map(|count| lowering.constant(Type::I64, count as u64));
                 let bound = lowering.binary(BinaryOp::Min, bound, most);
