@@ -24,7 +24,7 @@ mod tiling;
 
 use std::any::Any;
 
-use ka_runtime::backend::{Backend, Description, DeviceKind, Grid, Limits, Memory, Program, RawFault};
+use ka_runtime::backend::{Backend, Description, DeviceKind, Grid, Limits, Memory, Program, RawFault, Summary};
 use ka_runtime::{Result, bail, ir};
 
 use crate::launch::Pointers;
@@ -65,13 +65,12 @@ impl CpuBackend {
     /// [`Executor::Native`] fails with `NoDevice` if there is no usable LLVM. An unknown `KA_SIMD` is an error too.
     pub fn new(executor: Executor) -> Result<Self> {
         let simd = Simd::choose()?;
-        let llvm = (executor != Executor::Closures).then(Llvm::get);
-        let (name, how) = match (executor, llvm) {
-            (_, None) => ("cpu:closures", "closures".to_owned()),
-            (Executor::Native, Some(Err(why))) => bail!(NoDevice, "cpu:native needs LLVM, but {why}"),
-            (Executor::Native, Some(Ok(llvm))) => ("cpu:native", format!("native code from {llvm}")),
-            (_, Some(Ok(llvm))) => ("cpu", format!("closures, then native code from {llvm}")),
-            (_, Some(Err(why))) => ("cpu", format!("closures only, because {why}")),
+        let simd = if executor == Executor::Closures { simd.without_avx512() } else { simd };
+        let (name, llvm) = match executor {
+            Executor::Closures => ("cpu:closures", None),
+            Executor::Native if let Err(why) = Llvm::version() => bail!(NoDevice, "cpu:native needs LLVM, but {why}"),
+            Executor::Native => ("cpu:native", Llvm::find()),
+            Executor::Both => ("cpu", Llvm::find()),
         };
         let limits = Limits {
             max_group_size: MAX_GROUP_SIZE,
@@ -86,10 +85,21 @@ impl CpuBackend {
             compute_units: Some(rayon::current_num_threads()),
             runs_rows: true,
         };
-        let summary = format!("{} processor with {simd}: {how}", std::env::consts::ARCH);
+        let summary = Summary::deferred(move || summarise(executor, simd));
         let description = Description { name: name.to_owned(), summary, kind: DeviceKind::Cpu, limits };
-        Ok(Self { description, executor, simd, llvm: llvm.and_then(Result::ok) })
+        Ok(Self { description, executor, simd, llvm })
     }
+}
+
+/// Says what runs kernels, for which it may have to load LLVM.
+fn summarise(executor: Executor, simd: Simd) -> String {
+    let (simd, how) = match (executor != Executor::Closures).then(Llvm::version) {
+        None => (simd, "closures".to_owned()),
+        Some(Err(why)) => (simd.without_avx512(), format!("closures only, because {why}")),
+        Some(Ok(version)) if executor == Executor::Native => (simd, format!("native code from LLVM {version}")),
+        Some(Ok(version)) => (simd, format!("closures, then native code from LLVM {version}")),
+    };
+    format!("{} processor with {simd}: {how}", std::env::consts::ARCH)
 }
 
 #[inline]

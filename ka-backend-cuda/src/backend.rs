@@ -58,7 +58,7 @@ impl CudaBackend {
         };
         let description = Description {
             name: format!("cuda:{ordinal}"),
-            summary: format!("{name} (sm_{capability}, CUDA {})", device.driver_version),
+            summary: format!("{name} (sm_{capability}, CUDA {})", device.driver_version).into(),
             kind,
             limits: limits(device)?,
         };

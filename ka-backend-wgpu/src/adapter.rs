@@ -119,6 +119,6 @@ impl Adapter {
             compute_units: None,
             runs_rows: false,
         };
-        Description { name: format!("wgpu:{ordinal}"), summary: self.summary(), kind: self.kind(), limits }
+        Description { name: format!("wgpu:{ordinal}"), summary: self.summary().into(), kind: self.kind(), limits }
     }
 }

@@ -1,15 +1,12 @@
 //! Compiles LLVM IR and links it into the process.
 
 use std::ffi::{CStr, CString};
-use std::fmt;
 use std::path::Path;
 use std::ptr::null_mut;
-use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 
 use super::api::{self, Api, Handle};
-use super::locate;
 use crate::simd::{Level, Simd};
 
 const MATH_LIBRARY: Option<&CStr> = cfg_select! {
@@ -18,24 +15,24 @@ const MATH_LIBRARY: Option<&CStr> = cfg_select! {
     _ => None,
 };
 
-/// The process's one LLVM. Each compilation has its own context, so several can run at once.
-pub struct Llvm {
+/// A loaded LLVM. Each compilation has its own context, so several can run at once.
+pub struct Jit {
     api: Api,
-    version: u32,
+    pub version: u32,
     jit: Handle,
     /// Held while code is added to the JIT or removed.
     linking: Mutex<()>,
 }
 
 // SAFETY: the JIT may be used from any thread, and is changed only under the lock.
-unsafe impl Send for Llvm {}
+unsafe impl Send for Jit {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Llvm {}
+unsafe impl Sync for Jit {}
 
 /// Code in the process, which is freed on drop.
 pub struct Linked {
     pub address: usize,
-    llvm: &'static Llvm,
+    llvm: &'static Jit,
     tracker: Handle,
 }
 
@@ -54,18 +51,10 @@ impl Drop for Owned {
     }
 }
 
-impl Llvm {
-    /// Finds and loads LLVM on the first call. An error is a clause that says why there is none.
-    pub fn get() -> Result<&'static Self, &'static str> {
-        static LLVM: OnceLock<Result<Llvm, String>> = OnceLock::new();
-        // SAFETY: `first_usable` offers only files named as LLVM that no other user can have written.
-        let found = LLVM.get_or_init(|| locate::first_usable(|path| unsafe { Self::load(path) }));
-        found.as_ref().map_err(String::as_str)
-    }
-
+impl Jit {
     /// # Safety
     /// As for [`Api::load`].
-    unsafe fn load(path: &Path) -> Result<Self, String> {
+    pub unsafe fn load(path: &Path) -> Result<Self, String> {
         // SAFETY: the caller trusts the file. A null builder asks for the defaults, and a null filter for all symbols.
         unsafe {
             let (api, version) = Api::load(path)?;
@@ -162,12 +151,6 @@ impl Llvm {
 
 fn c_string(text: &str) -> Result<CString, String> {
     CString::new(text).map_err(|error| error.to_string())
-}
-
-impl fmt::Display for Llvm {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "LLVM {}", self.version)
-    }
 }
 
 impl Drop for Linked {

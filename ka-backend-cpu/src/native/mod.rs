@@ -9,6 +9,7 @@ mod gather;
 mod group;
 mod layout;
 mod llvm;
+mod loading;
 mod locate;
 mod masks;
 mod rows;
@@ -20,7 +21,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use ka_runtime::{Error, ErrorKind, Result};
 
 pub use self::layout::{Layout, Stores};
-pub use self::llvm::Llvm;
+pub use self::loading::Llvm;
 pub use self::rows::module;
 use crate::launch::{self, Arguments, FaultRecord, Tile};
 use crate::plan::Plan;

@@ -2,7 +2,7 @@
 
 mod raw;
 
-pub use raw::{Description, DeviceKind, Grid, KernelInfo, Limits, Memory, Program, RawFault};
+pub use raw::{Description, DeviceKind, Grid, KernelInfo, Limits, Memory, Program, RawFault, Summary};
 
 pub use crate::launch::instance::{Instance, Plan, Request};
 pub use crate::launch::mapping::GridMapping;

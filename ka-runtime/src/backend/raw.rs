@@ -1,6 +1,9 @@
 //! The types that a backend's required methods take and give.
 
 use std::any::Any;
+use std::fmt;
+use std::ops::Deref;
+use std::sync::{Arc, LazyLock};
 
 use crate::Result;
 use crate::ir::CheckId;
@@ -43,11 +46,48 @@ pub struct Description {
     /// The name that selects it, such as `cpu:native` or `cuda:0`.
     pub name: String,
     /// The hardware and the software that drives it, for people.
-    pub summary: String,
+    pub summary: Summary,
     /// What runs the kernels.
     pub kind: DeviceKind,
     /// What it can do.
     pub limits: Limits,
+}
+
+/// Text that can be left unwritten until somebody reads it. It derefs to a `str`, and is made from a `String`.
+#[derive(Clone)]
+pub struct Summary(Arc<LazyLock<String, Box<dyn FnOnce() -> String + Send>>>);
+
+impl Summary {
+    /// For what takes long to find out.
+    pub fn deferred(write: impl FnOnce() -> String + Send + 'static) -> Self {
+        Self(Arc::new(LazyLock::new(Box::new(write))))
+    }
+}
+
+impl From<String> for Summary {
+    fn from(text: String) -> Self {
+        Self::deferred(|| text)
+    }
+}
+
+impl Deref for Summary {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&**self, f)
+    }
+}
+
+impl fmt::Debug for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&**self, f)
+    }
 }
 
 /// What runs a device's kernels, from the least to the most preferred.

@@ -2,7 +2,7 @@
 
 use super::Checking;
 use crate::Result;
-use crate::backend::{Backend, Description, Grid, Memory, Program, RawFault};
+use crate::backend::{Backend, Description, Grid, Memory, Program, RawFault, Summary};
 use crate::ir::Kernel;
 
 /// What a GPU gives a group without being asked for more. It leaves the backend room for the shadows.
@@ -17,7 +17,8 @@ impl<B: Backend> Checked<B> {
     pub fn new(inner: B, checking: Checking) -> Self {
         let mut description = inner.description().clone();
         description.name = if checking.nan { "check:nan" } else { "check" }.to_owned();
-        description.summary = format!("finds races and overflow; {}", description.summary);
+        let summary = description.summary;
+        description.summary = Summary::deferred(move || format!("finds races and overflow; {summary}"));
         description.limits.max_shared_bytes = description.limits.max_shared_bytes.min(SHARED_BYTES);
         Self { inner, description }
     }
