@@ -2,14 +2,13 @@
 
 use std::cell::Cell;
 
-use ka_runtime::backend::RawFault;
+use ka_runtime::backend::{RawFault, ShortList};
 use ka_runtime::ir::{CheckId, MAX_CHECK_DETAILS};
-use smallvec::SmallVec;
 
 use crate::memory::ALIGNMENT;
 
 /// The start of each of a launch's memories. Few kernels have so many that the list needs the heap.
-pub type Pointers = SmallVec<[*mut u8; 64]>;
+pub type Pointers = ShortList<*mut u8, 64>;
 
 /// The arguments of a launch.
 #[derive(Clone, Copy)]

@@ -145,7 +145,7 @@ impl Backend for CpuBackend {
         let Some(program) = (program as &dyn Any).downcast_ref::<CpuProgram>() else {
             bail!(InvalidArgument, "the kernel was compiled for a device other than the CPU");
         };
-        let mut memories = Pointers::new();
+        let mut memories = Pointers::default();
         for &buffer in buffers {
             memories.push(address(buffer)?);
         }

@@ -9,7 +9,7 @@ use ka_macros::device;
 use super::Storage;
 use crate::lower::Intrinsic;
 use crate::space::Region;
-use crate::types::{DeviceType, Element, Flat, Integer, Ty, append};
+use crate::types::{DeviceType, Element, Flat, Integer, Ty};
 
 /// Which elements a view has, and where.
 pub(crate) struct Header<T, const N: usize> {
@@ -199,7 +199,7 @@ unsafe impl<T: Element, const N: usize> DeviceType for View<T, N> {
         Ty::View(Box::new(T::ty()), N)
     }
 
-    #[inline(always)]
+    #[inline]
     fn flatten<'a>(&'a self, flat: &mut Flat<'a>) {
         let Header { storage, first, origin, shape, strides, .. } = self.header();
         let base =
@@ -207,7 +207,7 @@ unsafe impl<T: Element, const N: usize> DeviceType for View<T, N> {
         flat.views.push(storage);
         flat.words.push(base as u64);
         for axis in 0..N {
-            append(&mut flat.words, [origin[axis] as u64, shape[axis] as u64, strides[axis] as u64]);
+            flat.words.append([origin[axis] as u64, shape[axis] as u64, strides[axis] as u64]);
         }
     }
 }

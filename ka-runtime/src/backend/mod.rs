@@ -8,7 +8,7 @@ pub use crate::launch::instance::{Instance, Plan, Request};
 pub use crate::launch::mapping::GridMapping;
 use crate::launch::{group, mapping, pieces};
 pub use crate::space::{Shape, Space};
-pub use crate::types::LaunchWords;
+pub use crate::types::{LaunchWords, ShortList};
 use crate::{Result, ir};
 
 /// A device that runs kernels.
@@ -91,10 +91,11 @@ pub trait Backend: Send + Sync + 'static {
         let mut fault = None;
         pieces::for_each_piece(space, plan, &self.description().limits, words, |grid, params| {
             // SAFETY: pieces keep to the limits, and the plan's variant checks each access that is not proven.
-            let found = unsafe { self.start(&*plan.variant.program, grid, params, buffers) }?;
-            fault = fault.take().or(found);
-            Ok(())
+            match unsafe { self.start(&*plan.variant.program, grid, params, buffers) } {
+                Ok(None) => Ok(()),
+                outcome => outcome.map(|found| fault = fault.take().or(found)),
+            }
         })?;
-        Ok(fault)
+        if fault.is_some() { Ok(fault) } else { Ok(None) }
     }
 }

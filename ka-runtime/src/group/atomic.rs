@@ -135,5 +135,5 @@ fn replace_unless<T: Atomic>(place: &mut T, value: T, stays: impl Fn(T) -> bool)
 #[device(library)]
 #[intrinsic(Intrinsic::Atomic(AtomicIntrinsic::SameBits))]
 fn same_bits<T: Atomic>(a: T, b: T) -> bool {
-    Flat::of(&a).words == Flat::of(&b).words
+    *Flat::of(&a).words == *Flat::of(&b).words
 }

@@ -86,13 +86,12 @@ pub(crate) struct Mark {
 
 impl Mark {
     #[inline]
-    pub fn get(&self) -> Option<Arc<Fault>> {
-        if self.is_set.load(Ordering::Acquire) { self.held() } else { None }
+    pub fn is_set(&self) -> bool {
+        self.is_set.load(Ordering::Acquire)
     }
 
-    #[cold]
-    fn held(&self) -> Option<Arc<Fault>> {
-        self.fault.lock().clone()
+    pub fn get(&self) -> Option<Arc<Fault>> {
+        if self.is_set() { self.fault.lock().clone() } else { None }
     }
 
     fn set(&self, fault: Option<&Arc<Fault>>) {
@@ -103,7 +102,6 @@ impl Mark {
 }
 
 /// Marks what a launch wrote with the fault of something that it read, which is the cause, or else with its own.
-#[inline]
 pub(crate) fn spread<'a>(
     own: Option<Arc<Fault>>,
     mut reads: impl Iterator<Item = &'a Arc<Mark>>,

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::group;
 use super::variant::{Form, Variant};
@@ -15,7 +14,7 @@ use crate::lower::{Edges, Lowered};
 use crate::passes::proof::{Claims, Interval, Proof, Proven};
 use crate::passes::specialise::{Facts, MOST_SMALL_ELEMENTS, Word};
 use crate::space::{Shape, Space};
-use crate::types::append;
+use crate::types::ShortList;
 use crate::{Result, bail};
 
 /// Past this many variants of one form, a new one claims only what they all do, so that compiling comes to an end.
@@ -103,12 +102,12 @@ impl Instance {
     pub(crate) fn plan(&self, backend: &(impl Backend + ?Sized), request: &Request) -> Result<Plan> {
         let Request { space, words, arrays } = request;
         let list = space.list.map_or(0, |list| 1 + u64::from(list.form.in_runs) + u64::from(list.form.ty.size()));
-        let mut key = SmallVec::<[u64; 64]>::new();
+        let mut key = ShortList::<u64, 64>::default();
         key.push(list | u64::from(are_small(arrays)) << 8 | u64::from(space.group.is_some()) << 9);
         for axis in 0..space.rank {
             let (low, high) = space.bounds(axis);
             let size = space.group.as_ref().map_or(0, |group| group[axis] as u64);
-            append(&mut key, [low as u64, high as u64, space.extent[axis] as u64, size]);
+            key.append([low as u64, high as u64, space.extent[axis] as u64, size]);
         }
         self.key_words.iter().for_each(|word| key.push(words[*word as usize]));
         (0..arrays.len()).for_each(|view| key.push(self.buffer_for(arrays, view) as u64));

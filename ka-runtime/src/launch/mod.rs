@@ -20,7 +20,6 @@ pub use call::Call;
 pub use kernel::{Kernel, LaunchConfig, Occupancy};
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use self::call::Arguments;
 use self::fault::FaultLog;
@@ -31,7 +30,7 @@ use crate::backend::{Backend, Description, Memory};
 use crate::check::{Checked, Checking};
 use crate::lower::{Source, lower};
 use crate::space::{IndexSpace, Shape, Space, padded};
-use crate::types::Flat;
+use crate::types::{Flat, ShortList};
 use crate::{Error, ErrorKind, Result, bail};
 
 /// The work of one device, which runs in order. A `Device` derefs to its queue, and its clones share it.
@@ -136,7 +135,10 @@ impl Queue {
         call: &Call<K, A, N>,
         starts: bool,
     ) -> Result<Kernel<K, N>> {
-        let (mut space, mut flat) = (space.space()?, Flat::default());
+        // Neither is moved, as both are large.
+        let mut space = space.space();
+        let space = space.as_mut().map_err(|error| error.clone())?;
+        let mut flat = Flat::default();
         call.arguments.flatten(&mut flat);
         let source = Source {
             callee: call.callee,
@@ -150,9 +152,9 @@ impl Queue {
         };
         let instance = self.instance(call.id, &source)?;
         if let Some(fixed) = call.group {
-            fix_group(&instance, &mut space, padded(fixed))?;
+            fix_group(&instance, space, padded(fixed))?;
         }
-        let variant = self.run(&instance, &mut space, &mut flat, starts)?;
+        let variant = self.run(&instance, space, &mut flat, starts)?;
         let extent = std::array::from_fn(|axis| space.extent[axis]);
         let sharing = instance.lowered.kernel.cooperative.then(|| Arc::new((instance, flat.words[..].into())));
         Ok(Kernel { queue: self.clone(), variant, extent, sharing, fixed_group: call.group, kernel: PhantomData })
@@ -178,7 +180,7 @@ impl Queue {
 
     fn run(&self, instance: &Arc<Instance>, space: &mut Space, flat: &mut Flat, starts: bool) -> Result<Arc<Variant>> {
         let kernel = &instance.lowered.kernel;
-        let mut arrays = SmallVec::<[&Allocation; 16]>::new();
+        let mut arrays = ShortList::<&Allocation, 16>::default();
         for (storage, buffer) in flat.views.iter().zip(&kernel.buffers) {
             let Storage::Device(allocation) = storage else {
                 bail!(

@@ -6,7 +6,7 @@ use super::instance::Plan;
 use crate::Result;
 use crate::backend::{Grid, Limits};
 use crate::space::{MAX_RANK, Space};
-use crate::types::{LaunchWords, append};
+use crate::types::LaunchWords;
 
 /// The most items on one axis of a raw grid.
 const MOST_ITEMS: i64 = 1 << 30;
@@ -52,9 +52,27 @@ pub(crate) fn for_each_piece(
     plan: &Plan,
     limits: &Limits,
     words: &mut LaunchWords,
+    start: impl FnMut(&Grid, &[u64]) -> Result<()>,
+) -> Result<()> {
+    // With a constant rank the loops over axes unroll, and their numbers stay in registers.
+    match space.rank {
+        1 => cut(1, space, plan, limits, words, start),
+        2 => cut(2, space, plan, limits, words, start),
+        3 => cut(3, space, plan, limits, words, start),
+        rank => cut(rank, space, plan, limits, words, start),
+    }
+}
+
+#[inline(always)]
+fn cut(
+    rank: usize,
+    space: &Space,
+    plan: &Plan,
+    limits: &Limits,
+    words: &mut LaunchWords,
     mut start: impl FnMut(&Grid, &[u64]) -> Result<()>,
 ) -> Result<()> {
-    let (rank, first_word, group) = (space.rank, words.len(), plan.raw_group);
+    let (first_word, group) = (words.len(), plan.raw_group);
     let (mut cell, mut raw_cell, mut whole) = ([1; MAX_RANK], [1; 3], space.extent);
     let mut room: [i64; 3] =
         std::array::from_fn(|id| MOST_ITEMS.min(i64::from(limits.max_groups[id]) * i64::from(group[id])));
@@ -89,7 +107,7 @@ pub(crate) fn for_each_piece(
             let [multiplier, shift] = if axis > 0 && id_of(axis) == 2 { reciprocal(cells) } else { [0; 2] };
             let in_space = (cells * cell[axis]).min(extent - start);
             let numbers = [space.first[axis] + start, start, corner[axis], in_space, cells, extent, multiplier, shift];
-            append(words, numbers.map(|number| number as u64));
+            words.append(numbers.map(|number| number as u64));
         }
         start(&Grid { items, group }, words)?;
         let Some(axis) = (0..rank).rfind(|&axis| whole[axis] - corner[axis] > most[axis]) else { return Ok(()) };

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::Queue;
 use super::fault::{Event, Fault, spread};
 use super::instance::{Instance, Plan};
@@ -13,7 +11,7 @@ use crate::array::Allocation;
 use crate::backend::Memory;
 use crate::passes::record_faults::{RECORD_WORDS, read_record};
 use crate::space::Space;
-use crate::types::{LaunchWords, append};
+use crate::types::{LaunchWords, ShortList};
 
 /// A buffer of zeroed words for one launch, which is read when that ends.
 struct Report {
@@ -50,21 +48,21 @@ impl Queue {
             let size = lowered.kernel.buffers[shadow.index()].element.size as usize;
             shadows.push((shadow, backend.allocate(arrays[watched.index()].len.saturating_mul(size))?));
         }
-        let mut buffers = SmallVec::<[&Memory; 16]>::new();
+        let mut buffers = ShortList::<&Memory, 32>::default();
         arrays.iter().for_each(|array| buffers.push(&*array.memory));
         let services = [
             space.list.map(|list| &*list.memory.memory),
             record.map(|(memory, _)| memory),
             output.as_ref().map(|output| &*output.memory),
         ];
-        append(&mut buffers, services.map(|memory| memory.unwrap_or(&*self.0.nothing)));
+        buffers.append(services.map(|memory| memory.unwrap_or(&*self.0.nothing)));
         (buffers.len()..lowered.kernel.buffers.len()).for_each(|_| buffers.push(&*self.0.nothing));
         shadows.iter().for_each(|(shadow, memory)| buffers[shadow.index()] = &**memory);
         // SAFETY: the plan is this launch's. Its call borrows each array as the kernel uses it, and the log is locked.
         let mut fault = unsafe { backend.launch(plan, space, words, &buffers) }?;
         drop(buffers);
-        if let Some(record) = own_record {
-            fault = read_record(&self.read_report(&record)?);
+        if let Some(record) = &own_record {
+            fault = read_record(&self.read_report(record)?);
         }
 
         let reads = variant.reads.iter().map(|view| &arrays[*view].mark);
@@ -78,6 +76,7 @@ impl Queue {
                 let record = variant.records_faults.then(|| (instance.clone(), words[..lowered.words as usize].into()));
                 log.push(Event::Launch { record, reads: reads.cloned().collect(), writes: writes.cloned().collect() });
             }
+            _ if fault.is_none() && !arrays.iter().any(|array| array.mark.is_set()) => {}
             _ => {
                 let fault = fault.map(|raw| Fault::new(lowered, words, Some((space, plan.cooperating)), &raw));
                 fault.iter().for_each(|fault| self.faults().found(fault));

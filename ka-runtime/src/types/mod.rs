@@ -3,13 +3,14 @@
 mod element;
 mod number;
 mod record;
+mod short_list;
 
 pub use element::{Element, Words};
 pub(crate) use element::{decode, encode, layout, stored};
 use ka_syntax::Primitive;
 pub use number::{Integer, Number};
 pub use record::{Declaration, Record, RecordKind, Variant};
-use smallvec::SmallVec;
+pub use short_list::ShortList;
 
 use crate::array::Storage;
 use crate::twin::CalleeFn;
@@ -54,25 +55,7 @@ pub enum Ty {
 }
 
 /// The parameter words of a launch. Most launches have few enough for the stack.
-pub type LaunchWords = SmallVec<[u64; 96]>;
-
-/// As `extend_from_slice`, which calls `memmove` twice and so takes longer than the rest of a small step of a launch.
-#[inline(always)]
-pub(crate) fn append<T: Copy, const ROOM: usize, const K: usize>(list: &mut SmallVec<[T; ROOM]>, items: [T; K])
-where
-    [T; ROOM]: smallvec::Array<Item = T>,
-{
-    let len = list.len();
-    if list.capacity() - len < K {
-        std::hint::cold_path();
-        list.reserve(K);
-    }
-    // SAFETY: there is room for the items, which are written before they count.
-    unsafe {
-        list.as_mut_ptr().add(len).cast::<[T; K]>().write(items);
-        list.set_len(len + K);
-    }
-}
+pub type LaunchWords = ShortList<u64, 96>;
 
 /// A value taken apart, in the order of its type's fields.
 #[derive(Default)]
@@ -80,9 +63,9 @@ pub struct Flat<'a> {
     /// Each scalar's bits, with integers extended by their sign. A view gives the words of [`ViewWords`].
     pub(crate) words: LaunchWords,
     /// Which variant each enum holds. Only that variant's fields follow.
-    pub(crate) variants: SmallVec<[u32; 8]>,
+    pub(crate) variants: ShortList<u32, 8>,
     /// The memory of each view.
-    pub(crate) views: SmallVec<[&'a Storage; 8]>,
+    pub(crate) views: ShortList<&'a Storage, 16>,
 }
 
 impl<'a> Flat<'a> {
