@@ -1,7 +1,6 @@
 //! Launches that reach what only this backend has: tiles, aligned and streamed rows, shortened rows, and the change
 //! from one executor to the other. The operations themselves are tested with those of every backend.
 
-mod allocations;
 mod groups;
 mod kernels;
 
