@@ -110,3 +110,24 @@ fn list_beside<K>(
     assert!(ours.to_vec()? == theirs.to_vec()?, "the two launches disagree");
     Ok(times)
 }
+
+/// Counts by atomics, beside a loop whose threads count apart.
+pub fn tally(device: &Device, count: usize) -> Result<Times> {
+    const BINS: usize = 100;
+    #[kernel]
+    fn run(item: Item, bins: &mut View<u32>, x: &View<f32>) {
+        atomic_add(&mut bins[(x[item.global()] * BINS as f32) as usize], 1);
+    }
+    let x = noise(count);
+    let on_device = device.upload(&x)?;
+    let plain = |bins: &mut [u32]| {
+        let count = |mut own: Vec<u32>, x: &f32| {
+            own[(x * BINS as f32) as usize] += 1;
+            own
+        };
+        for own in x.par_iter().fold(|| vec![0; BINS], count).collect::<Vec<_>>() {
+            bins.iter_mut().zip(own).for_each(|(bin, own)| *bin = bin.wrapping_add(own));
+        }
+    };
+    race(device, device.zeros([BINS])?, u32::eq, plain, |bins| device.launch(count, run(bins, &on_device)))
+}

@@ -25,6 +25,7 @@ const CASES: &[(&str, Case, [usize; 3])] = &[
     ("short-rows", grids::short_rows, LENGTHS),
     ("sparse", irregular::sparse, [1000, 100_003, 1 << 20]),
     ("particles", irregular::particles, LENGTHS),
+    ("tally", irregular::tally, LENGTHS),
     ("shuffled", irregular::shuffled, SIDES),
     ("runs", irregular::runs, SIDES),
     ("hash", arithmetic::hash, LENGTHS),

@@ -10,7 +10,6 @@ use ka_runtime::Result;
 
 use crate::launch::Tile;
 use crate::native::{Code, Layout};
-use crate::plan::Profile;
 use crate::race::Race;
 
 /// A way to compile a kernel.
@@ -19,7 +18,6 @@ pub enum Form {
     Scalars,
 }
 
-#[derive(Default)]
 pub struct Ladder {
     rungs: Vec<Rung>,
 }
@@ -36,10 +34,8 @@ struct Rung {
 }
 
 impl Ladder {
-    /// The forms worth trying after `layout`, which took about `compile_time`. `is_short` rows do not fill a vector.
-    pub fn new(layout: &Layout, profile: Profile, is_short: bool, compile_time: Duration) -> Self {
-        let scalars = (is_short || profile.has_slow_lanes).then_some(Form::Scalars);
-        let wider = std::iter::successors(layout.doubled(profile).filter(|_| !is_short), |last| last.doubled(profile));
+    /// The forms are tried in their order, and each takes about `compile_time`.
+    pub fn new(forms: impl Iterator<Item = Form>, compile_time: Duration) -> Self {
         let rung = |form| Rung {
             form,
             patience: AtomicU64::new(compile_time.as_nanos() as u64),
@@ -47,7 +43,7 @@ impl Ladder {
             code: OnceLock::new(),
             race: Race::default(),
         };
-        Self { rungs: scalars.into_iter().chain(wider.map(Form::Vectors)).map(rung).collect() }
+        Self { rungs: forms.map(rung).collect() }
     }
 
     /// Calls `run` once, on `first` or on another code of the same kernel, and learns from the time of the tile.

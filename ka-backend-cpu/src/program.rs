@@ -1,5 +1,6 @@
 //! A compiled kernel, and the choice of the executor for each tile.
 
+use std::iter::successors;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -54,7 +55,7 @@ struct Native {
     /// A variant for each kind of [`Stores`].
     variants: [Variant; 2],
     compile_time: Duration,
-    /// The kernel, unless it is cooperative and so has only one form.
+    /// The kernel, unless it is cooperative and so has no scalar form.
     kernel: Option<ir::Kernel>,
     /// A ladder for each kind of [`Stores`], and of rows.
     ladders: [[OnceLock<Ladder>; ROW_KINDS]; 2],
@@ -122,6 +123,7 @@ impl CpuProgram {
             time: Duration::from_nanos(nanos),
             is_lower_bound: self.profile.has_loops,
             item_bytes: self.item_bytes,
+            has_atomics: self.profile.has_atomics,
         };
         let slow = nanoseconds * CLOSURES_SLOWDOWN;
         let Some(native) = &self.native else {
@@ -192,9 +194,12 @@ impl Native {
     fn ladder(&self, profile: Profile, stores: Stores, length: u64) -> &Ladder {
         let kind =
             (length / self.layout.lanes as u64).checked_ilog2().map_or(0, |log| (1 + log as usize).min(ROW_KINDS - 1));
-        self.ladders[stores as usize][kind].get_or_init(|| match self.kernel {
-            Some(_) if !self.layout.simd.is_off => Ladder::new(&self.layout, profile, kind == 0, self.compile_time),
-            _ => Ladder::default(),
+        self.ladders[stores as usize][kind].get_or_init(|| {
+            let (is_short, compile_time) = (kind == 0 && self.kernel.is_some(), self.compile_time);
+            let scalars = (is_short || profile.has_slow_lanes && self.kernel.is_some()).then_some(Form::Scalars);
+            let wider = successors(self.layout.doubled(profile).filter(|_| !is_short), |last| last.doubled(profile));
+            let forms = scalars.into_iter().chain(wider.map(Form::Vectors));
+            Ladder::new(forms.filter(|_| !self.layout.simd.is_off), compile_time)
         })
     }
 

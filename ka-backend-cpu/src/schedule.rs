@@ -16,6 +16,7 @@ use crate::tiling::Tiling;
 const WORK_PER_THREAD: Duration = Duration::from_micros(6);
 /// The least work that repays fetching a tile.
 const WORK_PER_TILE: Duration = Duration::from_micros(2);
+const WORK_PER_ATOMIC_TILE: Duration = Duration::from_micros(30);
 /// With this many, a thread that ends early waits for under 2% of the launch.
 const TILES_PER_THREAD: u64 = 64;
 /// Rows of items are cut at multiples of this, which fill whole vectors.
@@ -29,6 +30,8 @@ pub struct Estimate {
     pub is_lower_bound: bool,
     /// The bytes of the arrays that belong to each item; zero if it is a group.
     pub item_bytes: u64,
+    /// Whether each tile ends by making the atomic updates that it has gathered.
+    pub has_atomics: bool,
 }
 
 /// Calls `work` on tiles that cover the grid, and returns the fault of the earliest tile that has one. Rows are
@@ -58,7 +61,8 @@ fn run_in_tiles(
     work: &(dyn Fn(&Tile, &mut FaultRecord) + Sync),
 ) -> Option<RawFault> {
     let pool = rayon::current_num_threads() as u64;
-    let most = if estimate.is_lower_bound { u64::MAX } else { ratio(estimate.time, WORK_PER_TILE) };
+    let least_work = if estimate.has_atomics { WORK_PER_ATOMIC_TILE } else { WORK_PER_TILE };
+    let most = if estimate.is_lower_bound { u64::MAX } else { ratio(estimate.time, least_work).max(pool) };
     let tiling = Tiling::new(whole, grain, estimate.item_bytes, most.min(pool * TILES_PER_THREAD));
     let earliest = Mutex::new(None::<([u64; 3], RawFault)>);
     let run_tile = |number| {
@@ -148,7 +152,12 @@ mod tests {
             for (micros, is_lower_bound) in [(0, false), (0, true), (20, false), (100_000, false)] {
                 assert_each_item_runs_once(
                     items,
-                    Estimate { time: Duration::from_micros(micros), is_lower_bound, item_bytes: 2000 },
+                    Estimate {
+                        time: Duration::from_micros(micros),
+                        is_lower_bound,
+                        item_bytes: 2000,
+                        has_atomics: false,
+                    },
                 );
             }
         }
@@ -168,13 +177,15 @@ mod tests {
     #[test]
     fn a_launch_stays_in_the_callers_pool() {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
-        let estimate = Estimate { time: Duration::from_secs(1), is_lower_bound: false, item_bytes: 4 };
+        let estimate =
+            Estimate { time: Duration::from_secs(1), is_lower_bound: false, item_bytes: 4, has_atomics: false };
         pool.install(|| run([64, 1000, 1], GRAIN, estimate, |_, _| assert!(pool.current_thread_index().is_some())));
     }
 
     #[test]
     fn the_earliest_fault_is_reported() {
-        let estimate = Estimate { time: Duration::from_secs(1), is_lower_bound: false, item_bytes: 4 };
+        let estimate =
+            Estimate { time: Duration::from_secs(1), is_lower_bound: false, item_bytes: 4, has_atomics: false };
         let fault = run([64, 1000, 1], GRAIN, estimate, |tile, record| {
             (record.length, record.details[0]) = (2, tile.y as i64);
         });

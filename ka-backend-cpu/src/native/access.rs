@@ -12,8 +12,6 @@ use crate::plan::{Access, Base, Pattern, Reg};
 
 /// Up to this many scalars apart, a field of consecutive elements is reached by masked vectors and a shuffle.
 const MAX_SPREAD: u64 = 4;
-/// How many groups ahead a load is prefetched.
-const GROUPS_AHEAD: i64 = 2;
 
 /// Where the scalars of one vector lie.
 #[derive(Clone)]
@@ -26,6 +24,12 @@ pub(super) enum Place {
     Each(Val),
 }
 
+impl Place {
+    fn run(&self) -> Option<&Val> {
+        if let Self::Run(address, _) = self { Some(address) } else { None }
+    }
+}
+
 impl Emitter<'_> {
     pub fn load_lanes(&mut self, to: Reg, access: &Access) -> Vec<Val> {
         let ty = in_memory(access.ty);
@@ -35,7 +39,7 @@ impl Emitter<'_> {
             self.gather(access, ty.times(self.layout.lanes))
         } else {
             let (places, masks) = (self.places(access), self.piece_masks(access));
-            self.prefetch_runs(access, &places);
+            self.prefetch_runs(access, places.iter().filter_map(Place::run));
             let (ty, overreaches) = (ty.times(self.piece(access)), self.may_overreach(access));
             let load = |(place, mask): (&Place, Option<Val>)| {
                 self.load_vector(access, ty, place, mask.filter(|_| !overreaches))
@@ -51,32 +55,6 @@ impl Emitter<'_> {
         // The hint lets LLVM move the load past stores, and out of loops.
         let hint = if access.writable { "" } else { ", !invariant.load !{}" };
         define!(self, ty, "load {ty}, {address}, align {}{hint}", access.ty.size())
-    }
-
-    pub fn prefetch(&mut self, address: &Val, to_write: bool) {
-        let [writes, level, as_data] = [to_write.into(), 2 + i32::from(to_write), 1].map(|it| Ty::I32.constant(it));
-        self.call(None, "prefetch.p0", &[address, &writes, &level, &as_data]);
-    }
-
-    /// A group reads many short runs at once, and so does a loop over an outer axis. Processors do not foresee those.
-    fn prefetch_runs(&mut self, access: &Access, places: &[Place]) {
-        let distance = match self.plan.group {
-            Some(_) => access.slope.wrapping_mul(GROUPS_AHEAD),
-            None if self.loops > 0 && access.base != Base::Slots => {
-                (self.layout.width() * access.stride as usize) as i64
-            }
-            None => 0,
-        };
-        if distance == 0 || !access.is_contiguous() {
-            return;
-        }
-        let per_line = ALIGNMENT.min(self.layout.pitch.saturating_mul(access.stride as usize))
-            / (self.layout.segment() * access.stride as usize);
-        for place in places.iter().step_by(per_line.max(1)) {
-            let Place::Run(address, _) = place else { continue };
-            let ahead = self.past(&address.name, distance);
-            self.prefetch(&ahead, false);
-        }
     }
 
     /// The address of a scalar, or one for each segment. A segment with no active lane reads the tile instead.
@@ -145,7 +123,7 @@ impl Emitter<'_> {
         let (values, piece) = (self.vectors(value), self.piece(access));
         let (values, places, masks) = (self.split(values, piece), self.places(access), self.piece_masks(access));
         if self.loops > 0 {
-            self.prefetch_runs(access, &places);
+            self.prefetch_runs(access, places.iter().filter_map(Place::run));
         }
         let streams = self.stores == Stores::Streamed && self.layout.streamable.contains(&access.base);
         if streams && self.plan.group.is_some() {
@@ -182,10 +160,7 @@ impl Emitter<'_> {
         });
         let excess = self.instruction("and", &starts, &Ty::I64.constant(ALIGNMENT - 1));
         let is_aligned = self.compare("icmp eq", &excess, &Ty::I64.zero());
-        let runs = values.iter().zip(places).filter_map(|(value, place)| match place {
-            Place::Run(address, _) => Some((value, address)),
-            _ => None,
-        });
+        let runs = values.iter().zip(places).filter_map(|(value, place)| Some((value, place.run()?)));
         let size = access.ty.size();
         self.branch(
             &is_aligned,

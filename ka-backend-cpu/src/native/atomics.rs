@@ -5,6 +5,7 @@
 
 use ka_runtime::ir::{AtomicOp, BinaryOp, Type};
 
+use super::deferred::Deferred;
 use super::emit::{Emitter, define, emit};
 use super::types::{Scalar, Ty, Val};
 use crate::plan::{Access, Base, Reg, Update};
@@ -44,7 +45,13 @@ impl Emitter<'_> {
                 expected: update.expected.map(|expected| self.lanes_of(expected, vector)),
                 results: has_result.then(|| self.stacked(&vector_type.zero(), "found")),
             };
-            if has_one_address && is_contended {
+            if let Some(table) = self.table_for(access) {
+                self.for_each_lane(turns.mask.as_ref(), true, |emitter, lane| {
+                    let [index, value] = [&index, &turns.value].map(|operand| emitter.lane(operand, lane));
+                    let address = emitter.element(access, &origin, &index);
+                    emitter.defer(table, &address, &value);
+                });
+            } else if has_one_address && is_contended {
                 let address = self.row_address(access);
                 self.in_one_swap(&turns, &address);
             } else {
@@ -80,7 +87,14 @@ impl Emitter<'_> {
         });
         let total = self.call(Some(Ty::of(ty)), &format!("vector.reduce.{name}.{}", all.ty.suffix()), &[&all]);
         let address = self.row_address(access);
-        self.update(AtomicOp::Binary(op), ty, &address, total, None, is_contended);
+        match self.table_for(access) {
+            Some(table) => self.defer(table, &address, &total),
+            None => drop(self.update(AtomicOp::Binary(op), ty, &address, total, None, is_contended)),
+        }
+    }
+
+    fn table_for(&self, access: &Access) -> Option<Deferred> {
+        self.deferred.iter().copied().find(|table| access.base == Base::Memory(table.memory))
     }
 
     /// Lets the lanes update a copy of the scalar, and swaps that in unless another thread came between.
@@ -110,13 +124,18 @@ impl Emitter<'_> {
                 emit!(emitter, "store {found}, {result}");
             }
         };
+        self.for_each_lane(turns.mask.as_ref(), unrolls, turn);
+    }
+
+    /// Writes a loop over the active lanes and, if it `unrolls`, straight code for when all are.
+    fn for_each_lane(&mut self, mask: Option<&Val>, unrolls: bool, turn: impl Fn(&mut Self, &Val)) {
         let lanes = self.layout.lanes;
-        let bits = self.bits(&turns.mask.clone().unwrap_or_else(|| Ty::BOOL.times(lanes).constant(true)));
+        let bits = self.bits(&mask.cloned().unwrap_or_else(|| Ty::BOOL.times(lanes).constant(true)));
         let is_full = if unrolls { self.compare("icmp eq", &bits, &bits.ty.constant(-1)) } else { Ty::BOOL.zero() };
         let unrolled = |emitter: &mut Self| {
             (0..if unrolls { lanes } else { 0 }).for_each(|lane| turn(emitter, &Ty::I32.constant(lane)));
         };
-        self.branch(&is_full, false, unrolled, |emitter| emitter.for_each_bit(&bits, turn));
+        self.branch(&is_full, false, unrolled, |emitter| emitter.for_each_bit(&bits, &turn));
     }
 
     fn for_each_bit(&mut self, bits: &Val, body: impl FnOnce(&mut Self, &Val)) {
@@ -138,7 +157,7 @@ impl Emitter<'_> {
     }
 
     /// Updates one scalar, and gives what was there.
-    fn update(
+    pub fn update(
         &mut self,
         op: AtomicOp,
         ty: Type,

@@ -9,6 +9,7 @@ use std::mem::offset_of;
 
 use ka_runtime::ir::CheckId;
 
+use super::deferred::{self, Deferred};
 use super::types::{Scalar, Ty, Val};
 use super::{Layout, Stores};
 use crate::launch::FaultRecord;
@@ -65,6 +66,7 @@ pub struct Emitter<'a> {
     pub widened: BTreeMap<String, Val>,
     /// How many of the plan's loops are open.
     pub loops: usize,
+    pub deferred: Vec<Deferred>,
     names: usize,
 }
 
@@ -84,6 +86,7 @@ impl<'a> Emitter<'a> {
             masked_bits: BTreeSet::new(),
             widened: BTreeMap::new(),
             loops: 0,
+            deferred: deferred::deferrable(plan),
             names: 0,
         }
     }

@@ -54,6 +54,8 @@ pub struct Layout {
     pub streamable: Vec<Base>,
     /// What an item, or a group, writes to those.
     streamed_bytes: u64,
+    /// In a group, by how much a strip may exceed the registers and the usual size.
+    excess: Option<usize>,
     /// The steps of the plan.
     steps: usize,
 }
@@ -97,12 +99,16 @@ impl Layout {
             aligned_length,
             streamable,
             streamed_bytes,
+            excess: plan.group.map(|_| 1),
             steps: profile.steps.max(1),
         }
     }
 
     /// The same with twice the vectors in flight, if that might hide the latency of long chains of steps.
     pub fn doubled(&self, profile: Profile) -> Option<Self> {
+        if let Some(excess) = self.excess {
+            return (excess == 1).then(|| Self { excess: Some(2), ..self.clone() });
+        }
         let vectors = 2 * self.vectors;
         // A processor overlaps short strips by itself.
         let may_wait = profile.has_loops || profile.cost > LIGHT_COST;
@@ -138,7 +144,7 @@ impl Layout {
             let suits_rows = width.is_multiple_of(group.pitch) || group.pitch.is_multiple_of(width);
             suits_rows && group.lanes().div_ceil(self.lanes).is_multiple_of(vectors)
         };
-        (1..=useful.min(fitting).min(affordable)).rfind(suits).unwrap_or(1)
+        (1..=useful.min(self.excess.unwrap_or(1) * fitting.min(affordable))).rfind(suits).unwrap_or(1)
     }
 
     /// Whether a region's strips up to a lane are all written out, with no loop.

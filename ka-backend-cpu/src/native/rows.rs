@@ -40,6 +40,7 @@ impl Emitter<'_> {
     fn prologue(&mut self) {
         emit!(self, "%x = alloca i64");
         emit!(self, "%end = alloca i64");
+        self.open_tables();
         let (plan, mut memories) = (self.plan, BTreeSet::new());
         plan.walk(|step| {
             if let Some(Base::Memory(number)) = step.access().map(|access| access.base) {
@@ -91,6 +92,7 @@ impl Emitter<'_> {
         emit!(self, "%is.last = icmp eq i64 %left.next, 0");
         emit!(self, "br i1 %is.last, label %done, label %row");
         self.block("done");
+        self.close_tables();
         if self.stores == Stores::Streamed {
             // Streamed stores are not ordered by the locks that tell other threads of the tile's end.
             self.call(None, "x86.sse.sfence", &[]);
@@ -109,6 +111,7 @@ impl Emitter<'_> {
         let (lanes, width, vectors) = (self.layout.lanes, self.layout.width(), self.layout.masked_vectors);
         self.unless_row_is_empty("row.start");
         let aligned = self.first_aligned();
+        let fronts = if self.stores == Stores::Streamed { self.fronts() } else { Vec::new() };
         emit!(self, "%last.whole = sub i64 %row.end, {width}");
         self.fall_into("choose");
         let first = self.load(Ty::I64, "%x");
@@ -120,6 +123,7 @@ impl Emitter<'_> {
 
             self.block("whole");
             let first = self.load(Ty::I64, "%x");
+            self.prefetch_fronts(&fronts, &first);
             self.strip("whole.done", Strip::new(self.layout.vectors, first.clone(), None));
             let next = self.instruction("add nuw nsw", &first, &Ty::I64.constant(width));
             emit!(self, "store {next}, ptr %x");

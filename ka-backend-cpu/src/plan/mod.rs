@@ -263,6 +263,7 @@ pub struct Profile {
     pub cost: u64,
     pub has_loops: bool,
     pub has_scatters: bool,
+    pub has_atomics: bool,
     /// Whether some step is one that processors do lane by lane, or nearly.
     pub has_slow_lanes: bool,
 }
@@ -323,6 +324,7 @@ impl Plan {
         walk(steps, &mut |step| {
             profile.steps += 1;
             profile.has_loops |= matches!(step, Step::Loop(_));
+            profile.has_atomics |= matches!(step, Step::Atomic(..));
             profile.has_slow_lanes |= self.is_slow_in_lanes(step);
             let words = |reg| u64::from(self.register(reg).ty.bits().div_ceil(32));
             profile.cost += match *step {

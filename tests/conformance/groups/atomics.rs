@@ -122,3 +122,32 @@ fn float_extremes_pass_over_nan_and_locals_are_plain() {
         Ok(())
     });
 }
+
+#[test]
+fn updates_whose_results_go_unused_all_land() {
+    #[kernel]
+    fn run(item: Item, counts: &mut View<u32>, latest: &mut View<i32>, total: &mut View<u32>) {
+        let key = item.position() * item.position() % counts.len() as isize;
+        atomic_add(&mut counts[key], 1);
+        if key % 3 != 0 {
+            atomic_max(&mut latest[key], item.position() as i32);
+            atomic_add(&mut total[0], 2);
+        }
+    }
+    on_each_device(|device| {
+        for bins in [7, 5003] {
+            let (mut counts, mut latest, mut total) =
+                (device.zeros([bins])?, device.zeros([bins])?, device.upload(&[1])?);
+            device.launch(30_001, run(&mut counts, &mut latest, &mut total))?;
+            let mut expected = (vec![0; bins], vec![0; bins], vec![1]);
+            for (position, key) in (0..30_001).map(|position| (position, position * position % bins)) {
+                expected.0[key] += 1;
+                if key % 3 != 0 {
+                    (expected.1[key], expected.2[0]) = (position as i32, expected.2[0] + 2);
+                }
+            }
+            assert!((counts.to_vec()?, latest.to_vec()?, total.to_vec()?) == expected);
+        }
+        Ok(())
+    });
+}
