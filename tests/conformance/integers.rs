@@ -72,6 +72,11 @@ any_width! {
 }
 
 on_edges!(signed_methods_are_rusts: i32, |a, b| [a.signum(), a.wrapping_abs(), a.unsigned_abs(), b.is_negative(), b.is_positive()]);
+on_edges!(three_way_comparisons_stand_beside_64_bit_routines: i64, |a, b|
+    [a.cmp(&b) as i64, (a > b) as i32 - (a < b) as i32, a.wrapping_div(b | 1), a % 7]
+    [a.signum(), (b as i32).signum(), (a as f32 * 0.5) as i64]
+    [a.cmp(&b) as i64, (a as f64 / 3.0).abs().sqrt() > 1e9]
+);
 on_edges!(unsigned_methods_are_rusts: u32, |a, b| [
     a.div_ceil(b | 1), (a >> 1).next_multiple_of((b >> 2) | 1), a.is_multiple_of(b), a.is_power_of_two(),
     (a >> 1).next_power_of_two(), a.wrapping_add_signed(b.cast_signed()),

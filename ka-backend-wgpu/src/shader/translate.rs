@@ -250,6 +250,15 @@ impl<'a> Translator<'a> {
                 (ty, operands) => self.code.compare_integers(op, ty, operands),
             },
             Op::Fma(a, b, c) => self.code.math(MathFunction::Fma, &[self.get(a), self.get(b), self.get(c)]),
+            // NVIDIA's Vulkan driver makes a three-way comparison of such choices, and then fails to compile that
+            // beside a 64-bit division or conversion.
+            Op::Select(condition, a, b)
+                if ty.is_integer() && [a, b].iter().all(|arm| kernel.constant(*arm).is_some()) =>
+            {
+                let zero = if ty == Type::I64 { self.code.convert(self.zero, scalar(ty)) } else { self.zero };
+                let hidden = self.code.binary(BinaryOperator::ExclusiveOr, self.get(a), zero);
+                self.code.select(self.get(condition), hidden, self.get(b))
+            }
             Op::Select(condition, a, b) => self.code.select(self.get(condition), self.get(a), self.get(b)),
             Op::Convert(conversion, a) => convert(conversion, kernel.ty(a), ty, self.get(a), &mut self.code),
             Op::Get(var) => self.code.load(self.vars[&var]),
