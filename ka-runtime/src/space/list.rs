@@ -139,7 +139,14 @@ impl Queue {
         let (count, longest) = runs().fold((0, 0), |(count, longest), run| (count + 1, run.len().max(longest)));
         let in_runs = self.description().limits.runs_rows && count * LEAST_MEAN_RUN <= indices.len();
 
-        let form = ListForm { ty: if is_narrow { Stored::I32 } else { Stored::I64 }, in_runs };
+        // The list can be most of what a launch reads.
+        let is_short = !in_runs && bounds.iter().all(|&(low, high)| low >= 0 && high <= u16::MAX.into());
+        let ty = match (is_narrow, is_short) {
+            (true, true) => Stored::I16,
+            (true, false) => Stored::I32,
+            (false, _) => Stored::I64,
+        };
+        let form = ListForm { ty, in_runs };
         let mut bytes = Vec::new();
         let mut push = |number: &i64| bytes.extend_from_slice(&number.to_le_bytes()[..form.ty.size() as usize]);
         if in_runs {
