@@ -77,6 +77,7 @@ impl CpuBackend {
             max_group_shape: [MAX_GROUP_SIZE as u32; 3],
             max_groups: [1 << 30; 3],
             resident_items: None,
+            filling_threads: None,
             f64: true,
             queued: false,
             compiles_group_shape: false,

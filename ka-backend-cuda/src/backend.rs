@@ -69,6 +69,8 @@ impl CudaBackend {
 fn limits(device: Device) -> Result<Limits> {
     let axes = |x, y, z| Ok::<_, Error>([device.attribute(x)?, device.attribute(y)?, device.attribute(z)?]);
     let usual_shared_bytes = device.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?;
+    let compute_units = device.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize;
+    let resident_items = device.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)? as usize;
     Ok(Limits {
         max_group_size: device.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as usize,
         max_group_shape: axes(
@@ -81,7 +83,8 @@ fn limits(device: Device) -> Result<Limits> {
             CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y,
             CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z,
         )?,
-        resident_items: Some(device.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)? as usize),
+        resident_items: Some(resident_items),
+        filling_threads: Some(compute_units * resident_items),
         f64: true,
         queued: true,
         compiles_group_shape: false,
@@ -89,7 +92,7 @@ fn limits(device: Device) -> Result<Limits> {
             .max(device.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?)
             as usize,
         subgroup_size: Some(WARP as usize),
-        compute_units: Some(device.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize),
+        compute_units: Some(compute_units),
         runs_rows: false,
     })
 }

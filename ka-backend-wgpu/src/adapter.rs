@@ -11,6 +11,11 @@ use crate::Extensions;
 use crate::context::Context;
 use crate::program::max_shared_bytes;
 
+/// wgpu tells nothing of compute units. This many threads are about what the largest GPUs hold at once.
+pub(crate) const GPU_THREADS: usize = 1 << 18;
+/// A software driver has a vector's lanes on each of a few cores.
+const SOFTWARE_THREADS: usize = 64;
+
 /// An adapter of this machine.
 pub(crate) struct Adapter {
     pub handle: wgpu::Adapter,
@@ -111,6 +116,7 @@ impl Adapter {
             ],
             max_groups: [device.max_compute_workgroups_per_dimension; 3],
             resident_items: None,
+            filling_threads: Some(if self.kind() == DeviceKind::Software { SOFTWARE_THREADS } else { GPU_THREADS }),
             f64: context.extensions.f64,
             queued: true,
             compiles_group_shape: true,

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use ka_runtime::backend::{KernelInfo, Program};
 use ka_runtime::{ErrorKind, Result, bail, ir};
 
+use crate::adapter::GPU_THREADS;
 use crate::context::Context;
 use crate::memory::DeviceMemory;
 use crate::queue::{max_param_bytes, param_layout};
@@ -131,9 +132,7 @@ impl Program for WgpuProgram {
     }
 
     fn suggested_groups(&self) -> Result<(usize, usize)> {
-        // wgpu tells nothing of compute units. This many items are about what the largest GPUs hold at once.
-        const ITEMS: usize = 1 << 18;
         let group_size = self.max_group_size.min(256);
-        Ok((group_size, ITEMS / group_size))
+        Ok((group_size, GPU_THREADS / group_size))
     }
 }

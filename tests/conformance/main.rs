@@ -21,6 +21,7 @@ mod groups;
 #[cfg(feature = "half")]
 mod halves;
 mod integers;
+mod large;
 mod lists;
 mod math;
 mod names;

@@ -65,6 +65,7 @@ fn random_programs_use_the_whole_ir() {
             subgroup_size: None,
             compute_units: None,
             resident_items: None,
+            filling_threads: None,
             f64: seed % 4 != 0,
             queued: is_gpu,
             compiles_group_shape: is_gpu,

@@ -152,10 +152,12 @@ impl<'a> Translator<'a> {
 
     fn statements(&mut self, block: &[Stmt], innermost_loop: Option<Label>) -> Result<()> {
         for stmt in block {
-            if innermost_loop.is_none() {
-                // All of a loop comes before the barriers of its next pass.
+            if !self.has_used_storage {
+                // All of a loop comes before the barriers of its next pass, unless that is another group.
                 let mut uses_storage = self.uses_storage(stmt);
-                if let StmtKind::Loop { body, .. } = &stmt.kind {
+                if let StmtKind::Loop { body, .. } = &stmt.kind
+                    && !matches!(body.last(), Some(Stmt { kind: StmtKind::Barrier(ir::Barrier::NextGroup), .. }))
+                {
                     ir::walk(body, &mut |inner| uses_storage |= self.uses_storage(inner));
                 }
                 self.has_used_storage |= uses_storage;
@@ -189,6 +191,7 @@ impl<'a> Translator<'a> {
                 StmtKind::Exit(Label::KERNEL) => self.code.push(Statement::Return { value: None }),
                 StmtKind::Exit(label) if Some(label) == innermost_loop => self.code.push(Statement::Break),
                 StmtKind::Exit(_) => self.code.push(Statement::Continue),
+                StmtKind::Barrier(ir::Barrier::NextGroup) => self.code.barrier(false),
                 StmtKind::Barrier(_) => self.code.barrier(self.has_used_storage),
                 StmtKind::Share { .. } => bail!(Compile, "{} has shared memory of no length", self.kernel.name),
                 StmtKind::Check { .. } => bail!(Compile, "{} has a check that wgpu cannot report", self.kernel.name),

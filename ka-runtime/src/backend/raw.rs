@@ -121,6 +121,9 @@ pub struct Limits {
     pub compute_units: Option<usize>,
     /// How many items one compute unit holds at once, if the device can tell.
     pub resident_items: Option<usize>,
+    /// About how many threads fill the device, if it runs items as threads. The threads of a launch with far more
+    /// items then run several each, and a launch with few gets small groups.
+    pub filling_threads: Option<usize>,
     /// Whether kernels can use `f64`.
     pub f64: bool,
     /// Whether launches may end after `start` returns. Kernels then record their faults in a buffer.

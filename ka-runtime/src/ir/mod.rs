@@ -309,13 +309,15 @@ pub enum StmtKind {
     },
 }
 
-/// Whom a barrier is for. Backends treat both alike.
+/// Whom a barrier is for. A backend may treat all alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Barrier {
     /// The user's code, which can rely on it.
     Written,
     /// The library's own use of shared memory. Another device may have no barrier here.
     Internal,
+    /// Ends a pass of a loop in which each pass is another group. So only shared memory needs order between passes.
+    NextGroup,
 }
 
 /// Makes a loop run once for each integer of `start..end`, which may be empty or reversed.
@@ -413,6 +415,15 @@ impl Kernel {
             StmtKind::Let(value) => self.op(value).is_collective(),
             StmtKind::Barrier(_) | StmtKind::Share { zeroed: true, .. } => true,
             _ => false,
+        }
+    }
+
+    /// The buffer that a statement itself writes, leaving out the blocks inside it.
+    pub fn writes(&self, stmt: &Stmt) -> Option<BufferId> {
+        match stmt.kind {
+            StmtKind::Let(value) if self.op(value).has_effect() => Some(self.op(value).address()?.buffer),
+            StmtKind::Store(address, _) => Some(address.buffer),
+            _ => None,
         }
     }
 

@@ -10,6 +10,7 @@ impl Builder {
             return Some(self.constant(ty, bits));
         }
         match op {
+            Op::Compare(op, a, b) if let Some(truth) = self.compare_in_group(op, a, b) => Some(self.boolean(truth)),
             Op::Unary(op, a) => self.simplify_unary(op, a),
             Op::Binary(op, a, b) if ty.is_float() => self.simplify_float(ty, op, a, b),
             Op::Binary(op, a, b) => self.simplify_integer(ty, op, a, b),
@@ -40,6 +41,23 @@ impl Builder {
             Op::Lookup(table, index) => *kernel.tables[table.index()].bits.get(bits(index)? as usize)?,
             _ => return None,
         })
+    }
+
+    /// What a comparison of an item's place in its group with a constant gives, if all items get the same.
+    fn compare_in_group(&self, op: CompareOp, a: Value, b: Value) -> Option<bool> {
+        let range = |value| {
+            let (rest, least) = self.split_constant(value);
+            match self.kernel.op(rest) {
+                Op::Local(axis) => Some((least, least + i64::from(self.kernel.group?[usize::from(axis)]) - 1)),
+                Op::Const(bits) if self.kernel.ty(rest) == Type::I32 => Some((bits as i64, bits as i64)),
+                _ => None,
+            }
+            .filter(|(least, most)| *least >= 0 && *most <= i32::MAX.into())
+        };
+        let ((least_a, most_a), (least_b, most_b)) = (range(a)?, range(b)?);
+        let ends = [(least_a, most_b), (most_a, least_b)].map(|(a, b)| op.apply(Type::I32, a as u64, b as u64));
+        let are_apart = most_a < least_b || most_b < least_a;
+        (ends[0] == ends[1] && (are_apart || !matches!(op, CompareOp::Eq | CompareOp::Ne))).then_some(ends[0])
     }
 
     /// An integer as something plus a constant, which may be zero.

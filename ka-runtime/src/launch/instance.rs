@@ -6,6 +6,7 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
 use super::group;
+use super::threads::{Threads, spreading_size};
 use super::variant::{Form, Variant};
 use crate::array::Allocation;
 use crate::backend::{Backend, Limits};
@@ -170,10 +171,11 @@ impl Instance {
             buffers: (0..kernel.buffers.len()).map(|buffer| BufferId::new(buffer_for(buffer))).collect(),
             shared: self.shared_memory(&proven, limits)?.0,
             is_ragged,
+            threads: Threads::most_for(space, kernel.cooperative.then_some(&shape), raw_group, limits),
         };
         let assumptions = self.assumptions(request, proven.claims);
         let mut variant = self.variant(backend, &form, assumptions.clone())?;
-        if size > variant.program.info().max_group_size {
+        if size > variant.info(limits).max_group_size {
             // Told the group, the device's compiler uses few enough registers for it.
             form.raw_group = Some(raw_group);
             variant = self.variant(backend, &form, assumptions)?;
@@ -194,9 +196,11 @@ impl Instance {
     /// The usual group, halved until its shared memory fits.
     fn default_shape(&self, backend: &(impl Backend + ?Sized), Request { space, words, .. }: &Request) -> Shape {
         let limits = &backend.description().limits;
-        let sizes = std::iter::successors(Some(group::DEFAULT_SIZE.min(limits.max_group_size)), |size| {
-            (*size > 1).then_some(size / 2)
-        });
+        // A kernel that can tell its group gets the same on every device.
+        let is_free = !self.uses_group_shape && !self.lowered.kernel.cooperative;
+        let usual = if is_free { spreading_size(space, limits) } else { group::DEFAULT_SIZE };
+        let sizes =
+            std::iter::successors(Some(usual.min(limits.max_group_size)), |size| (*size > 1).then_some(size / 2));
         let mut shapes = sizes.map(|size| self.shape_of_size(backend, space, size));
         shapes.find(|shape| self.shared_bytes(space, words, shape, limits).is_ok()).unwrap_or([1; _])
     }

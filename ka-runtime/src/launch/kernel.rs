@@ -58,7 +58,7 @@ pub struct Occupancy {
 impl<K, const N: usize> Kernel<K, N> {
     /// The resources that the compiled code needs.
     pub fn info(&self) -> KernelInfo {
-        self.variant.program.info()
+        self.variant.info(&self.queue.description().limits)
     }
 
     /// The code that the device runs: PTX, WGSL, LLVM IR, or the plan of the closures.
@@ -134,6 +134,7 @@ impl<K, const N: usize> Kernel<K, N> {
             Some((instance, words)) => instance.shared_bytes(&self.space()?, words, &padded(shape), limits)?,
             None => 0,
         };
+        let size = self.variant.threads_of_group(size);
         let resident_groups = self.variant.program.resident_groups(size, shared_bytes)?;
         let fraction =
             resident_groups.zip(limits.resident_items).map(|(groups, room)| (groups * size) as f64 / room as f64);

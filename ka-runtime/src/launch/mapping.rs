@@ -79,7 +79,7 @@ pub(crate) fn map_indices(kernel: &Kernel, mapping: GridMapping) -> Kernel {
 }
 
 impl GridMapping {
-    fn word(self, axis: usize, word: AxisWord) -> u32 {
+    pub(crate) fn word(self, axis: usize, word: AxisWord) -> u32 {
         self.first_word + (AXIS_WORDS * axis) as u32 + word as u32
     }
 

@@ -9,6 +9,7 @@ pub(crate) mod mapping;
 pub(crate) mod pieces;
 pub(crate) mod print;
 mod start;
+mod threads;
 mod variant;
 
 use std::any::TypeId;

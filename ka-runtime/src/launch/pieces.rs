@@ -109,7 +109,7 @@ fn cut(
             let numbers = [space.first[axis] + start, start, corner[axis], in_space, cells, extent, multiplier, shift];
             words.append(numbers.map(|number| number as u64));
         }
-        start(&Grid { items, group }, words)?;
+        start(&plan.variant.threads.of_grid(Grid { items, group }, plan.cooperating.is_some()), words)?;
         let Some(axis) = (0..rank).rfind(|&axis| whole[axis] - corner[axis] > most[axis]) else { return Ok(()) };
         corner[axis] += most[axis];
         corner[axis + 1..].fill(0);

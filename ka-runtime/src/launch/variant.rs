@@ -3,8 +3,10 @@
 use smallvec::SmallVec;
 
 use super::mapping::GridMapping;
+use super::pieces::AxisWord;
+use super::threads::Threads;
 use crate::Result;
-use crate::backend::{Backend, Program};
+use crate::backend::{Backend, KernelInfo, Limits, Program};
 use crate::ir::{self, BufferId, Label, StmtKind, walk};
 use crate::lower::{Edges, Lowered, Service};
 use crate::passes::specialise::{Facts, specialise};
@@ -21,6 +23,7 @@ pub(crate) struct Variant {
     pub prints: bool,
     /// The views that it reads.
     pub reads: Vec<usize>,
+    pub threads: Threads,
 }
 
 /// What a variant must match exactly.
@@ -35,6 +38,8 @@ pub(crate) struct Form {
     pub shared: Vec<Option<u32>>,
     /// For a cooperative kernel, whether some groups reach past the space.
     pub is_ragged: bool,
+    /// The most that the launch can give each thread.
+    pub threads: Threads,
 }
 
 impl Variant {
@@ -75,7 +80,28 @@ impl Variant {
         let cooperating =
             cooperative.then(|| passes::optimise(cooperate(recording.as_ref().unwrap_or(&kernel), failure)));
         let started = cooperating.as_ref().or(recording.as_ref()).unwrap_or(&kernel);
+        let groups_on_x = mapping.word(lowered.rank.saturating_sub(1), AxisWord::Cells);
+        let (threads, threaded) = form.threads.fit(&kernel, started, groups_on_x);
+        let started = threaded.as_ref().unwrap_or(started);
         started.verify()?;
-        Ok(Self { program: backend.compile(started)?, records_faults: failure.is_some(), prints, reads, ir: kernel })
+        let program = backend.compile(started)?;
+        Ok(Self { program, records_faults: failure.is_some(), prints, reads, threads, ir: kernel })
+    }
+
+    /// How many items of a group each thread stands for.
+    fn group_items_per_thread(&self) -> usize {
+        if self.ir.cooperative { self.threads.items() } else { 1 }
+    }
+
+    /// As [`Program::info`], in items of a group.
+    pub fn info(&self, limits: &Limits) -> KernelInfo {
+        let info = self.program.info();
+        let max_group_size = limits.max_group_size.min(info.max_group_size * self.group_items_per_thread());
+        KernelInfo { max_group_size, ..info }
+    }
+
+    /// The threads that run a group of this size.
+    pub fn threads_of_group(&self, group_size: usize) -> usize {
+        group_size.div_ceil(self.group_items_per_thread())
     }
 }

@@ -5,12 +5,15 @@ mod rounding;
 mod single_exits;
 mod split_i64;
 pub mod uniformity;
+mod unroll;
 
 pub use atomics::{AtomicInstruction, expand_atomics};
 pub use rounding::expand_f64_rounding;
 pub use single_exits::single_exits;
 pub use split_i64::{split_i64, split_param};
+pub use unroll::unroll_loops;
 
+pub(crate) mod bundle;
 pub(crate) mod cooperate;
 mod dead_code;
 mod flatten;
@@ -20,8 +23,10 @@ mod merge_checks;
 pub(crate) mod proof;
 pub(crate) mod record_faults;
 pub(crate) mod rewrite;
+pub(crate) mod rounds;
 mod simplify;
 pub(crate) mod specialise;
+pub(crate) mod sums;
 
 pub(crate) use hoist::hoist;
 pub(crate) use loose_groups::count_groups;

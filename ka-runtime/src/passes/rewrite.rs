@@ -43,6 +43,27 @@ impl<'a> Copier<'a> {
         self.labels[old.index()]
     }
 
+    /// A new counter over the same range, which the old one means from now on.
+    pub fn renew_counter(&mut self, old: Counter) -> Counter {
+        let new = self.ir.counter(self.value(old.start), self.value(old.end), old.signed);
+        self.set_value(old.value, new.value);
+        new
+    }
+
+    /// Takes over what another copier of the same kernel has made of the handles that a statement defines.
+    pub fn adopt(&mut self, other: &Self, stmt: &Stmt) {
+        if let StmtKind::Let(value) | StmtKind::Loop { counter: Some(Counter { value, .. }), .. } = stmt.kind {
+            self.set_value(value, other.value(value));
+        }
+        match stmt.kind {
+            StmtKind::Declare(var, _) => self.vars[var.index()] = other.var(var),
+            StmtKind::Scope(label, _) | StmtKind::Loop { label, .. } => {
+                self.labels[label.index()] = other.labels[label.index()];
+            }
+            _ => {}
+        }
+    }
+
     /// The operation on the new kernel's handles.
     pub fn op(&self, old: Op) -> Op {
         match old.map_operands(|value| self.value(value)) {
@@ -132,11 +153,7 @@ pub trait Rewrite<'a>: Sized {
                 self.copier().ir.push(StmtKind::Scope(label, body));
             }
             StmtKind::Loop { label, counter, body } => {
-                let counter = counter.map(|old| {
-                    let new = copier.ir.counter(copier.value(old.start), copier.value(old.end), old.signed);
-                    copier.set_value(old.value, new.value);
-                    new
-                });
+                let counter = counter.map(|old| copier.renew_counter(old));
                 self.append_loop(*label, counter, body);
             }
             StmtKind::Barrier(_) => copier.ir.push(stmt.kind.clone()),
