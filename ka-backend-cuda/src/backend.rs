@@ -145,7 +145,9 @@ impl Backend for CudaBackend {
             packed.0[place.clone()].copy_from_slice(&word.to_le_bytes()[..place.len()]);
         }
         // SAFETY: the bytes follow the entry's layout, and the caller vouches for the kernel's accesses.
-        unsafe { program.function.launch(grid, program.module.shared_bytes, &mut packed.0)? };
+        unsafe {
+            program.function.launch(grid, program.module.shared_bytes, program.module.starts_early, &mut packed.0)?
+        };
         Ok(None)
     }
 

@@ -27,5 +27,7 @@ mod math;
 mod names;
 mod printing;
 mod proofs;
+mod quotients;
 mod rows;
+mod snapshots;
 mod spaces;

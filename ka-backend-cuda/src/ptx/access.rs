@@ -114,7 +114,7 @@ impl Writer<'_> {
         let (place, scalar) = (self.buffer_place(address), self.kernel.field(address).ty);
         // `.nc` lets the assembler move the load above stores, and use the read-only cache.
         let space = match self.space(address.buffer) {
-            "global" if !self.kernel.buffers[address.buffer.index()].writable => "global.nc",
+            "global" if !self.kernel.buffers[address.buffer.index()].writable && !self.starts_early => "global.nc",
             space => space,
         };
         let result = self.registers.add(scalar.value_type());

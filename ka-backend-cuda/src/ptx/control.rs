@@ -15,12 +15,20 @@ impl Writer<'_> {
 
     fn block(&mut self, block: &[Stmt]) -> Result<()> {
         let mark = self.addresses.mark();
-        block.iter().try_for_each(|stmt| self.stmt(&stmt.kind))?;
+        let mut rest = block;
+        while let Some(stmt) = rest.first() {
+            let written = match self.run(rest)? {
+                0 => self.stmt(&stmt.kind).map(|()| 1)?,
+                written => written,
+            };
+            self.prefetch(&rest[..written], &rest[written..]);
+            rest = &rest[written..];
+        }
         self.addresses.forget_since(mark);
         Ok(())
     }
 
-    fn stmt(&mut self, kind: &StmtKind) -> Result<()> {
+    pub(super) fn stmt(&mut self, kind: &StmtKind) -> Result<()> {
         match kind {
             StmtKind::Let(value) => self.values[value.index()] = Some(self.evaluate(*value)?),
             StmtKind::Declare(var, value) | StmtKind::Set(var, value) => {

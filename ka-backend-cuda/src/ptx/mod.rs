@@ -7,24 +7,30 @@ mod access;
 mod arithmetic;
 mod atomic;
 mod control;
+mod early;
 mod group;
 mod operand;
 mod params;
+mod prefetch;
+mod quick;
 
 use std::collections::BTreeSet;
 use std::fmt::{Arguments, Write};
 
-use ka_runtime::ir::{Kernel, Type, Value, walk};
-use ka_runtime::passes::expand_atomics;
+use ka_runtime::ir::{BufferId, Kernel, Type, Value, walk};
+use ka_runtime::passes::{expand_atomics, unroll_loops};
 use ka_runtime::{Result, bail};
+use rustc_hash::FxHashSet;
 
 use self::access::{Addresses, Array, SHARED_MEMORY};
 pub(crate) use self::group::WARP;
 use self::operand::{Operand, Registers};
 pub(crate) use self::params::{MAX_PARAM_BYTES, ParamLayout, ParamSource};
 
-/// The oldest architecture that CUDA 13's tools compile for. A newer one would add no instruction that kernels use.
+/// The oldest architecture that CUDA 13's tools compile for.
 const DEFAULT_TARGET: u32 = 75;
+/// Hopper, the first on which a launch can start while the one before it ends.
+const EARLY_START_TARGET: u32 = 90;
 
 /// The PTX module of a verified kernel whose indices are already mapped. This needs no driver.
 ///
@@ -52,6 +58,8 @@ pub(crate) struct Module {
     pub entry: String,
     pub params: ParamLayout,
     pub shared_bytes: usize,
+    /// Whether it waits for the launch before it itself, and so may be started before that has ended.
+    pub starts_early: bool,
 }
 
 impl Module {
@@ -60,18 +68,29 @@ impl Module {
         if let Some(buffer) = kernel.buffers.iter().find(|buffer| i32::try_from(buffer.element.size).is_err()) {
             bail!(Unsupported, "the elements of {:?} are past the limit of 2 GiB each", buffer.name);
         }
-        let target = capability.min(DEFAULT_TARGET);
+        let starts_early = capability >= EARLY_START_TARGET && !early::gains_by_moving_loads(kernel);
+        let target = if starts_early { EARLY_START_TARGET } else { capability.min(DEFAULT_TARGET) };
         let kernel = &*expand_atomics(kernel, |op, address| atomic::instruction(kernel, target, op, address));
+        let kernel = &*unroll_loops(kernel, |body| quick::passes_in_a_run(kernel, body));
         let params = ParamLayout::of(kernel)?;
         // The prefix keeps the name apart from PTX's own and the tables'.
         let letters = kernel.name.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' });
         let entry: String = "ka_".chars().chain(letters).collect();
-        let mut writer = Writer::new(kernel, &params);
+        let mut writer = Writer::new(kernel, &params, starts_early);
+        if starts_early {
+            emit!(writer, "griddepcontrol.wait");
+        }
         writer.load_buffer_addresses();
         writer.place_shared_buffers();
         writer.find_members();
         writer.body()?;
-        Ok(Self { text: writer.finish(&entry, target, bounds), entry, params, shared_bytes: kernel.shared_bytes() })
+        Ok(Self {
+            text: writer.finish(&entry, target, bounds),
+            entry,
+            params,
+            starts_early,
+            shared_bytes: kernel.shared_bytes(),
+        })
     }
 }
 
@@ -97,13 +116,16 @@ struct Writer<'a> {
     addresses: Addresses,
     /// The shared buffers, slots and tables to declare.
     arrays: BTreeSet<Array>,
+    /// The cache lines that are loaded or prefetched: a buffer, an index, and the lines from there.
+    fetched: FxHashSet<(BufferId, Value, i64)>,
     branches: usize,
+    starts_early: bool,
     /// The lanes of the thread's warp, unless every warp has them all.
     members: Option<Operand>,
 }
 
 impl<'a> Writer<'a> {
-    fn new(kernel: &'a Kernel, params: &'a ParamLayout) -> Self {
+    fn new(kernel: &'a Kernel, params: &'a ParamLayout, starts_early: bool) -> Self {
         let mut registers = Registers::default();
         let mut is_read = vec![false; kernel.values.len()];
         walk(&kernel.body, &mut |stmt| kernel.for_each_operand(stmt, |value| is_read[value.index()] = true));
@@ -117,7 +139,9 @@ impl<'a> Writer<'a> {
             registers,
             addresses: Addresses::default(),
             arrays: BTreeSet::new(),
+            fetched: FxHashSet::default(),
             branches: 0,
+            starts_early,
             members: None,
         }
     }
@@ -157,7 +181,8 @@ impl<'a> Writer<'a> {
     /// Puts the declarations round the instructions.
     fn finish(mut self, entry: &str, target: u32, bounds: Bounds) -> String {
         let (instructions, arrays) = (std::mem::take(&mut self.code), std::mem::take(&mut self.arrays));
-        self.line(format_args!(".version 7.0\n.target sm_{target}\n.address_size 64\n"));
+        let version = if target < EARLY_START_TARGET { "7.0" } else { "7.8" };
+        self.line(format_args!(".version {version}\n.target sm_{target}\n.address_size 64\n"));
         for array in &arrays {
             if let Array::Table(id) = array {
                 let table = &self.kernel.tables[id.index()];

@@ -86,3 +86,24 @@ unsafe extern "C" fn cuLaunchKernel(
         Ok(())
     })
 }
+
+/// `CUlaunchConfig`. No attribute changes what a launch does here.
+#[repr(C)]
+struct Config {
+    grid: [c_uint; 3],
+    block: [c_uint; 3],
+    shared_bytes: c_uint,
+    stream: Handle,
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuLaunchKernelEx(
+    config: &Config,
+    function: Handle,
+    params: *const *const u8,
+    extra: *const *const u8,
+) -> Status {
+    let Config { grid: [grid_x, grid_y, grid_z], block: [x, y, z], shared_bytes, stream } = *config;
+    // SAFETY: the caller passes the parameters as it would to that call.
+    unsafe { cuLaunchKernel(function, grid_x, grid_y, grid_z, x, y, z, shared_bytes, stream, params, extra) }
+}

@@ -80,17 +80,33 @@ fn rounded<F: Float, const N: usize>(
     Ok(Computation::new(F::TYPE, [F::TYPE; N], move |bits| function(bits.map(F::read)).result()))
 }
 
+/// Hardware estimates are within an ulp or two. This one is the nearest float.
+fn estimate(opcode: &mut Opcode<'_>) -> Result<Computation> {
+    opcode.require(&["ftz"])?;
+    let of_root = opcode.name == "rsqrt";
+    Ok(Computation::new(Type::F32, [Type::F32], move |[x]| {
+        let x = f64::from(flush(f32::read(x)));
+        flush(if of_root { x.sqrt() } else { x }.recip() as f32).result()
+    }))
+}
+
+fn flush(x: f32) -> f32 {
+    if x.is_subnormal() { 0.0_f32.copysign(x) } else { x }
+}
+
 pub(super) fn arithmetic<F: Float>(opcode: &mut Opcode<'_>) -> Result<Computation> {
     let ty = F::TYPE;
     let sign = 1 << (ty.bits - 1);
     // The ISA does not promise that `abs` and `neg` act on the sign of a NaN.
     let unless_nan = move |a: u64, changed: u64| if widen(ty, a).is_nan() { F::read(a).result() } else { changed };
-    match opcode.name {
+    let name = opcode.name;
+    match name {
         "add" => rounded(opcode, |[a, b]: [F; 2]| a + b),
         "sub" => rounded(opcode, |[a, b]: [F; 2]| a - b),
         "mul" => rounded(opcode, |[a, b]: [F; 2]| a * b),
         "div" => rounded(opcode, |[a, b]: [F; 2]| a / b),
         "fma" | "mad" => rounded(opcode, |[a, b, c]: [F; 3]| a.fma(b, c)),
+        "rcp" | "rsqrt" if ty == Type::F32 && opcode.take("approx") => estimate(opcode),
         "rcp" => rounded(opcode, |[a]: [F; 1]| F::from(1.0) / a),
         "sqrt" => rounded(opcode, |[a]: [F; 1]| a.root()),
         "abs" => Ok(Computation::new(ty, [ty], move |[a]| unless_nan(a, a & !sign))),
@@ -111,7 +127,7 @@ pub(super) fn arithmetic<F: Float>(opcode: &mut Opcode<'_>) -> Result<Computatio
 
 /// `atom.add`, which in single precision on global memory flushes subnormal inputs and results to zero.
 pub(super) fn atomic_add(ty: Type, is_global: bool, a: u64, b: u64) -> u64 {
-    let flush = |x: f32| if is_global && x.is_subnormal() { 0.0_f32.copysign(x) } else { x };
+    let flush = |x: f32| if is_global { flush(x) } else { x };
     if ty == Type::F32 {
         flush(flush(f32::read(a)) + flush(f32::read(b))).result()
     } else {
