@@ -178,16 +178,33 @@ impl Emitter<'_> {
             Conversion::FloatToFloat if to == Type::F32 => "fptrunc",
             Conversion::FloatToFloat => "fpext",
             Conversion::Bitcast => "bitcast",
-            Conversion::FloatToSigned => return self.saturate(a, to, true),
-            Conversion::FloatToUnsigned => return self.saturate(a, to, false),
+            Conversion::FloatToSigned => return self.float_to_integer(a, to, true),
+            Conversion::FloatToUnsigned => return self.float_to_integer(a, to, false),
         };
         self.cast(name, a, Ty::of(to).times(a.ty.lanes))
+    }
+
+    /// Before AVX-512, vectors convert only to 32-bit integers. Those serve for most floats that become indices.
+    fn float_to_integer(&mut self, a: &Val, to: Type, signed: bool) -> Val {
+        if to == Type::I32 || a.ty.lanes < 2 || self.has_masks() {
+            return self.saturate(a, to, signed);
+        }
+        let (limit, ty) = (f64::from(1_u32 << 31), Ty::of(to).times(a.ty.lanes));
+        let is_above = self.compare("fcmp ogt", a, &a.ty.float(if signed { -limit } else { -1.0 }));
+        let is_below = self.compare("fcmp olt", a, &a.ty.float(limit));
+        let fits = self.instruction("and", &is_above, &is_below);
+        let all_fit = self.is_full(&fits);
+        let narrowly = |emitter: &mut Self| {
+            let narrow = emitter.cast("fptosi", a, Ty::I32.times(ty.lanes));
+            emitter.cast("sext", &narrow, ty)
+        };
+        self.usually(&all_fit, ty, narrowly, |emitter| emitter.saturate(a, to, signed))
     }
 
     /// LLVM's own saturating conversions go lane by lane on x86.
     fn saturate(&mut self, a: &Val, to: Type, signed: bool) -> Val {
         let ty = Ty::of(to).times(a.ty.lanes);
-        let float = |value: f64| a.ty.constant(format!("0x{:016X}", value.to_bits()));
+        let float = |value| a.ty.float(value);
         let limit = (1_u128 << (to.bits() - u32::from(signed))) as f64;
         let greatest = to.signed(to.mask() >> u32::from(signed));
         let is_too_low = self.compare("fcmp olt", a, &float(if signed { -limit } else { 0.0 }));

@@ -314,6 +314,21 @@ impl<'a> Emitter<'a> {
         self.fall_into(&after);
     }
 
+    /// The value of type `ty` that `usual` gives where the condition holds, as it mostly does, and else `rare`'s.
+    pub fn usually(
+        &mut self,
+        condition: &Val,
+        ty: Ty,
+        usual: impl FnOnce(&mut Self) -> Val,
+        rare: impl FnOnce(&mut Self) -> Val,
+    ) -> Val {
+        let result = self.stack_slot(format!("%either.{}", ty.suffix()), ty);
+        let keep = |value: Val, emitter: &mut Self| emit!(emitter, "store {value}, ptr {result}");
+        let fails = self.instruction("xor", condition, &Ty::BOOL.constant(true));
+        self.branch(&fails, true, |emitter| keep(rare(emitter), emitter), |emitter| keep(usual(emitter), emitter));
+        self.load(ty, &result)
+    }
+
     fn read(&mut self, to: Reg, source: Source) -> Vec<Val> {
         let (ty, vectors) = (self.ty(to), self.strip.vectors);
         vec![match source {

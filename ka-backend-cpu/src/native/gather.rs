@@ -1,7 +1,7 @@
 //! Writes loads whose lanes have indices of their own.
 
 use super::access::Place;
-use super::emit::{Emitter, define, emit};
+use super::emit::{Emitter, define};
 use super::types::{Ty, Val};
 use crate::plan::Access;
 
@@ -25,19 +25,12 @@ impl Emitter<'_> {
         if let Some(mask) = &mask {
             fits = self.instruction("and", &fits, mask);
         }
-        let (is_run, result) = (self.is_full(&fits), self.stack_slot(format!("%gathered.{}", ty.suffix()), ty));
-        let is_broken = self.instruction("xor", &is_run, &Ty::BOOL.constant(true));
-        let each = |emitter: &mut Self| {
-            let loaded = emitter.load_each(access, ty, origin, index, mask);
-            emit!(emitter, "store {loaded}, ptr {result}");
-        };
+        let is_run = self.is_full(&fits);
         let whole = |emitter: &mut Self| {
             let address = emitter.element(access, origin, &first);
-            let loaded = emitter.load_from(access, ty, &address);
-            emit!(emitter, "store {loaded}, ptr {result}");
+            emitter.load_from(access, ty, &address)
         };
-        self.branch(&is_broken, true, each, whole);
-        self.load(ty, &result)
+        self.usually(&is_run, ty, whole, |emitter| emitter.load_each(access, ty, origin, index, mask))
     }
 
     fn load_each(&mut self, access: &Access, ty: Ty, origin: &Val, index: &Val, mask: Option<Val>) -> Val {

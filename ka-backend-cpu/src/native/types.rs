@@ -47,6 +47,11 @@ impl Ty {
         if self.lanes == 0 { Val { ty: self, name: text.to_string() } } else { self.vector(|_| &text) }
     }
 
+    /// A float constant, which this type must hold exactly.
+    pub fn float(self, value: f64) -> Val {
+        self.constant(format!("0x{:016X}", value.to_bits()))
+    }
+
     pub fn vector<T: Display>(self, lane: impl Fn(usize) -> T) -> Val {
         let lanes: Vec<_> = (0..self.lanes).map(|number| format!("{} {}", self.times(0), lane(number))).collect();
         Val { ty: self, name: format!("<{}>", lanes.join(", ")) }
