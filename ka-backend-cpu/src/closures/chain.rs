@@ -12,7 +12,7 @@ use crate::plan::{Plan, Reg, Step};
 use crate::simd::Simd;
 
 /// The most steps in a chain. Each can take stack in a debug build, and has its loads made before the chain starts.
-pub const MAX_STEPS: usize = 96;
+pub const MAX_STEPS: usize = 48;
 
 /// The bytes of the step's widest lanes, if it can be in a chain. Those in one chain must agree.
 pub fn lane_bytes(plan: &Plan, step: &Step) -> Option<usize> {
