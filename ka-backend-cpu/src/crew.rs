@@ -5,6 +5,7 @@
 //! once, and waits at the end only for those helpers that came in time. A helper then lingers for a moment, so that
 //! the next launch of a series needs no system call and no allocation.
 
+use std::cell::Cell;
 use std::hint::spin_loop;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -17,6 +18,8 @@ use parking_lot::RwLock;
 const POLLS: usize = 2000;
 /// How long a helper waits for another job before it goes back to its pool: about what waking it would take.
 const LINGERING: Duration = Duration::from_micros(20);
+/// A sleeping worker costs its waker a system call and comes late, which only this much work repays.
+const WORK_TO_WAKE: Duration = Duration::from_micros(35);
 
 type Job<'a> = &'a (dyn Fn() + Sync);
 
@@ -75,6 +78,15 @@ impl Drop for Posted<'_> {
         };
         *(0..POLLS).find_map(poll).unwrap_or_else(|| self.0.job.write()) = None;
     }
+}
+
+/// Whether to ask for help with so much work: if it repays waking a worker, or follows so soon on the last that a
+/// helper lingers, or would for the next.
+pub fn is_worth_asking(work: Duration) -> bool {
+    thread_local!(static LAST: Cell<Option<Instant>> = const { Cell::new(None) });
+    let now = Instant::now();
+    let is_in_series = LAST.replace(Some(now + work)).is_some_and(|last_end| now < last_end + WORK_TO_WAKE + LINGERING);
+    work >= WORK_TO_WAKE || is_in_series
 }
 
 /// Runs `job` on this thread, and up to `helpers` times on others if they come before it has returned here.

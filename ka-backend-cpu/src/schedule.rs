@@ -84,8 +84,8 @@ fn run_in_tiles(
         time = run_while_short(&mut tiles, run_tile);
     }
     match ratio(time, WORK_PER_THREAD).min(pool).min(tiles.end - tiles.start) {
-        0 | 1 => tiles.for_each(run_tile),
-        threads => share(tiles, threads, run_tile),
+        threads @ 2.. if estimate.is_lower_bound || crew::is_worth_asking(time) => share(tiles, threads, run_tile),
+        _ => tiles.for_each(run_tile),
     }
     earliest.into_inner().map(|(_, fault)| fault)
 }
