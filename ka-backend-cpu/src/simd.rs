@@ -24,6 +24,9 @@ pub struct Simd {
 }
 
 impl Simd {
+    #[cfg(test)]
+    pub const BASELINE: Self = Self { level: Level::Baseline, is_off: false };
+
     /// The processor's best, or less if `KA_SIMD` says so.
     pub fn choose() -> Result<Self> {
         let setting = std::env::var_os("KA_SIMD").unwrap_or_default();

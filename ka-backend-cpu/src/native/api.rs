@@ -18,15 +18,16 @@ macro_rules! functions {
     ($($field:ident = $symbol:ident($($parameter:ty),*) $(-> $result:ty)?;)*) => {
         /// A loaded libLLVM with the host's target initialised.
         pub struct Api {
+            library: &'static Library,
             $(pub $field: unsafe extern "C" fn($($parameter),*) $(-> $result)?,)*
         }
 
         impl Api {
             /// # Safety
-            /// The library is LLVM, and is never unloaded.
-            unsafe fn bind(library: &Library) -> Result<Self, String> {
+            /// The library is LLVM.
+            unsafe fn bind(library: &'static Library) -> Result<Self, String> {
                 // SAFETY: each symbol has the type that LLVM's headers give it.
-                unsafe { Ok(Self { $($field: symbol(library, stringify!($symbol))?,)* }) }
+                unsafe { Ok(Self { library, $($field: symbol(library, stringify!($symbol))?,)* }) }
             }
         }
     };
@@ -46,7 +47,9 @@ functions! {
     verify = LLVMVerifyModule(Handle, c_int, *mut *mut c_char) -> c_int;
     dispose_module = LLVMDisposeModule(Handle);
     set_triple = LLVMSetTarget(Handle, *const c_char);
-    set_data_layout = LLVMSetDataLayout(Handle, *const c_char);
+    set_data_layout = LLVMSetModuleDataLayout(Handle, Handle);
+    create_data_layout = LLVMCreateTargetDataLayout(Handle) -> Handle;
+    dispose_data_layout = LLVMDisposeTargetData(Handle);
     host_cpu = LLVMGetHostCPUName() -> *mut c_char;
     host_features = LLVMGetHostCPUFeatures() -> *mut c_char;
     find_target = LLVMGetTargetFromTriple(*const c_char, *mut Handle, *mut *mut c_char) -> c_int;
@@ -59,7 +62,6 @@ functions! {
     emit = LLVMTargetMachineEmitToMemoryBuffer(Handle, Handle, c_int, *mut *mut c_char, *mut Handle) -> c_int;
     create_jit = LLVMOrcCreateLLJIT(*mut Handle, Handle) -> Handle;
     jit_triple = LLVMOrcLLJITGetTripleString(Handle) -> *const c_char;
-    jit_data_layout = LLVMOrcLLJITGetDataLayoutStr(Handle) -> *const c_char;
     jit_prefix = LLVMOrcLLJITGetGlobalPrefix(Handle) -> c_char;
     jit_library = LLVMOrcLLJITGetMainJITDylib(Handle) -> Handle;
     library_symbols =
@@ -109,11 +111,21 @@ impl Api {
             } else if symbol::<unsafe extern "C" fn()>(library, "LLVMGetAggregateElement").is_err() {
                 return Err("it is older than LLVM 15".to_owned());
             }
-            for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter"] {
-                symbol::<unsafe extern "C" fn()>(library, &format!("LLVMInitialize{target}{part}"))?();
-            }
+            api.initialise(target)?;
             Ok((api, version))
         }
+    }
+
+    /// Lets the library make code for a target, such as `X86`.
+    ///
+    /// # Safety
+    /// No other thread is initialising one, or looking one up.
+    pub unsafe fn initialise(&self, target: &str) -> Result<(), String> {
+        for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter"] {
+            // SAFETY: LLVM's headers give them all this type.
+            unsafe { symbol::<unsafe extern "C" fn()>(self.library, &format!("LLVMInitialize{target}{part}"))?() };
+        }
+        Ok(())
     }
 
     /// Consumes the result of a function that returns an `LLVMErrorRef`.

@@ -17,7 +17,7 @@ const MATH_LIBRARY: Option<&CStr> = cfg_select! {
 
 /// A loaded LLVM. Each compilation has its own context, so several can run at once.
 pub struct Jit {
-    api: Api,
+    pub api: Api,
     pub version: u32,
     jit: Handle,
     /// Held while code is added to the JIT or removed.
@@ -28,6 +28,13 @@ pub struct Jit {
 unsafe impl Send for Jit {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Jit {}
+
+/// What code is made for, in LLVM's terms.
+pub struct Processor {
+    pub triple: String,
+    pub name: String,
+    pub features: String,
+}
 
 /// Code in the process, which is freed on drop.
 pub struct Linked {
@@ -74,20 +81,15 @@ impl Jit {
     /// Compiles a module that defines `symbol`, which no other module may. An error is LLVM's log.
     pub fn compile(&'static self, module: &str, symbol: &str, simd: Simd) -> Result<Linked, String> {
         let (api, symbol) = (&self.api, c_string(symbol)?);
-        let mut object = self.object(module, simd)?;
-        // SAFETY: the buffer is live and this function's own, and its bytes are not used once it is disposed of.
-        unsafe {
-            let bytes = std::slice::from_raw_parts((api.buffer_start)(object), (api.buffer_size)(object));
-            if simd.level() == Level::Avx512 && super::ternary_bug::may_be_in(bytes) {
-                (api.dispose_buffer)(object);
-                object = self.object(module, simd.without_avx512())?;
-            }
+        let mut object = self.object(module, &self.host(simd))?;
+        if simd.level() == Level::Avx512 && super::ternary_bug::may_be_in(&object) {
+            object = self.object(module, &self.host(simd.without_avx512()))?;
         }
         let linking = self.linking.lock();
-        // SAFETY: the JIT takes the object over, and the tracker is released when `linked` is dropped.
+        // SAFETY: the JIT takes the buffer over, and the tracker is released when `linked` is dropped.
         unsafe {
             let tracker = (api.create_tracker)((api.jit_library)(self.jit));
-            let mut address = 0;
+            let (mut address, object) = (0, (api.copy_buffer)(object.as_ptr().cast(), object.len(), symbol.as_ptr()));
             let added = api.check((api.add_object)(self.jit, tracker, object));
             let found = added.and_then(|()| api.check((api.look_up)(self.jit, &raw mut address, symbol.as_ptr())));
             drop(linking);
@@ -96,10 +98,11 @@ impl Jit {
         }
     }
 
-    /// The module as an object file, in a buffer that the caller owns.
-    fn object(&self, text: &str, simd: Simd) -> Result<Handle, String> {
+    /// The module as an object file.
+    pub fn object(&self, text: &str, processor: &Processor) -> Result<Vec<u8>, String> {
         let api = &self.api;
-        let (machine, passes) = (self.machine(simd)?, c_string(&self.passes())?);
+        let (machine, triple) = (self.machine(processor)?, c_string(&processor.triple)?);
+        let passes = c_string(&self.passes())?;
         // SAFETY: parsing takes the buffer over. All else is freed in the reverse order of its making.
         unsafe {
             let context = Owned((api.create_context)(), api.dispose_context);
@@ -107,14 +110,16 @@ impl Jit {
             let (mut module, mut object) = (null_mut(), null_mut());
             api.attempt(|log| (api.parse)(context.0, buffer, &raw mut module, log))?;
             let module = Owned(module, api.dispose_module);
-            (api.set_triple)(module.0, (api.jit_triple)(self.jit));
-            (api.set_data_layout)(module.0, (api.jit_data_layout)(self.jit));
+            let layout = Owned((api.create_data_layout)(machine.0), api.dispose_data_layout);
+            (api.set_triple)(module.0, triple.as_ptr());
+            (api.set_data_layout)(module.0, layout.0);
             // The passes would crash on what this rejects.
             api.attempt(|log| (api.verify)(module.0, api::RETURN_STATUS_ACTION, log))?;
             let options = Owned((api.create_pass_options)(), api.dispose_pass_options);
             api.check((api.run_passes)(module.0, passes.as_ptr(), machine.0, options.0))?;
             api.attempt(|log| (api.emit)(machine.0, module.0, api::OBJECT_FILE, log, &raw mut object))?;
-            Ok(object)
+            let object = Owned(object, api.dispose_buffer);
+            Ok(std::slice::from_raw_parts((api.buffer_start)(object.0), (api.buffer_size)(object.0)).to_vec())
         }
     }
 
@@ -127,16 +132,24 @@ impl Jit {
         )
     }
 
-    fn machine(&self, simd: Simd) -> Result<Owned, String> {
+    fn host(&self, simd: Simd) -> Processor {
         let api = &self.api;
-        // SAFETY: the host's names are messages to dispose of, and the strings outlive the calls that read them.
+        // SAFETY: the host's names are messages to dispose of, and the JIT keeps its triple.
         unsafe {
-            let (cpu, features) = match simd.level() {
+            let (name, features) = match simd.level() {
                 Level::Baseline if simd.is_capped() => ("x86-64".to_owned(), String::new()),
                 Level::Avx2 if simd.is_capped() => ("x86-64".to_owned(), "+avx2,+fma".to_owned()),
                 _ => [api.host_cpu, api.host_features].map(|get| api::take(get(), api.dispose_message)).into(),
             };
-            let (cpu, features, triple) = (c_string(&cpu)?, c_string(&features)?, (api.jit_triple)(self.jit));
+            Processor { triple: CStr::from_ptr((api.jit_triple)(self.jit)).to_string_lossy().into(), name, features }
+        }
+    }
+
+    fn machine(&self, Processor { triple, name, features }: &Processor) -> Result<Owned, String> {
+        let (api, triple, cpu, features) = (&self.api, c_string(triple)?, c_string(name)?, c_string(features)?);
+        // SAFETY: the strings outlive the calls that read them.
+        unsafe {
+            let triple = triple.as_ptr();
             let mut target = null_mut();
             api.attempt(|log| (api.find_target)(triple, &raw mut target, log))?;
             let (level, reloc, model) = (api::CODEGEN_LEVEL_DEFAULT, api::RELOC_PIC, api::CODE_MODEL_SMALL);

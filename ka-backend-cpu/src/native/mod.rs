@@ -1,5 +1,7 @@
 //! The executor that runs machine code: the plan as LLVM IR with explicit vectors, compiled in this process.
 
+#[cfg(test)]
+mod aarch64;
 mod access;
 mod api;
 mod arithmetic;
