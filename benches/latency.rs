@@ -25,11 +25,17 @@ fn diffuse(item: Item<2>, next: &mut View<f32, 2>, now: &View<f32, 2>) {
     next[at] = now[at] + 0.1 * (now[[j, i - 1]] + now[[j, i + 1]] + now[[j - 1, i]] + now[[j + 1, i]] - 4.0 * now[at]);
 }
 
-/// All arithmetic, so that two threads can take half the time of one.
 #[kernel]
 fn wave(item: Item, out: &mut View<f32>) {
     let x = 1e-4 * item.position() as f32;
     out[item.global()] = (-x).exp() * x.sin();
+}
+
+/// All arithmetic, so that two threads can take half the time of one.
+#[kernel]
+fn bell(item: Item, out: &mut View<f32>) {
+    let x = 1e-5 * item.position() as f32;
+    out[item.global()] = (-x * x).exp();
 }
 
 fn main() -> Result<()> {
@@ -114,9 +120,11 @@ fn offsets(device: &Device) -> Result<()> {
 fn threads(device: &Device) -> Result<()> {
     let pool = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("threads can be started");
     let (one, two) = (pool(1), pool(2));
-    for items in [1 << 14, 1 << 16] {
+    for items in [1 << 15, 1 << 17] {
         let mut out = device.zeros([items])?;
-        let mut time = |items, pause| median(device, pause, || device.launch(items, wave(&mut out)));
+        let mut time = |items, pause| median(device, pause, || device.launch(items, bell(&mut out)));
+        // The device takes some time to settle on a kernel's code.
+        time(items / 2, Duration::ZERO).and(time(items, Duration::ZERO))?;
         let figures = [
             ("half of it on one thread", one.install(|| time(items / 2, Duration::ZERO))?),
             ("on one thread", one.install(|| time(items, Duration::ZERO))?),
