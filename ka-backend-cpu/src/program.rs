@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use ka_runtime::backend::{Grid, KernelInfo, Program, RawFault};
+use ka_runtime::passes::bundle_rows;
 use ka_runtime::{Result, bail, ir};
 
 use crate::closures::Tree;
@@ -15,6 +16,7 @@ use crate::native::{self, Code, Layout, Llvm, Stores};
 use crate::plan::{Plan, Profile};
 use crate::schedule::{self, Estimate};
 use crate::simd::Simd;
+use crate::tiling::BUNDLED_ROWS;
 use crate::{Executor, MAX_GROUP_SIZE};
 
 /// The time of a unit of [`Profile::cost`] in native code with 512-bit vectors.
@@ -26,6 +28,8 @@ const ROW_OVERHEAD: u64 = 16;
 /// LLVM takes about this long, and as long again for each `STEPS_PER_COMPILE_UNIT` steps.
 const COMPILE_UNIT: Duration = Duration::from_millis(8);
 const STEPS_PER_COMPILE_UNIT: usize = 100;
+/// Rows are tried together if that leaves at most this much of their work.
+const MOST_BUNDLED_PERCENT: u64 = 93;
 /// Rows are told apart by their vectors: none, one, two or three, and so on up to several of the widest strips.
 const ROW_KINDS: usize = 7;
 /// A group size to suggest, for want of any that runs better.
@@ -138,7 +142,7 @@ impl CpuProgram {
                 schedule::run(items, grain, estimate(nanoseconds), |tile, fault| {
                     let compile = |form: &Form| native.compile(&self.plan, form, stores);
                     // SAFETY: as above.
-                    ladder.run(first, tile, compile, |code| unsafe { code.run(arguments, tile, fault) });
+                    ladder.run(first, tile, compile, |code, tile| unsafe { code.run(arguments, tile, fault) });
                 })
             }
             // SAFETY: as above.
@@ -181,6 +185,10 @@ impl Native {
     fn compile(&self, plan: &Plan, form: &Form, stores: Stores) -> Result<Code> {
         match (form, &self.kernel) {
             (Form::Vectors(layout), _) => Code::compile(self.llvm, plan, layout, stores),
+            (Form::Rows(bundled), _) => {
+                let layout = Layout::choose(bundled, bundled.profile(), self.layout.simd).with_one_vector();
+                Code::compile(self.llvm, bundled, &layout, Stores::Cached)
+            }
             (Form::Scalars, None) => Code::compile(self.llvm, plan, &self.layout, stores),
             (Form::Scalars, Some(kernel)) => {
                 let plan = Plan::scalar(kernel)?;
@@ -190,15 +198,25 @@ impl Native {
         }
     }
 
+    /// The form that runs several rows at once, if they have enough work in common.
+    fn bundled(&self, alone: Profile) -> Option<Form> {
+        let is_worthwhile = !alone.is_light() && alone.steps * BUNDLED_ROWS as usize <= native::MAX_STRIP_STEPS;
+        let kernel = bundle_rows(self.kernel.as_ref().filter(|_| is_worthwhile)?, BUNDLED_ROWS as u32)?;
+        let plan = Plan::new(&kernel).ok()?;
+        (100 * plan.profile().cost <= MOST_BUNDLED_PERCENT * BUNDLED_ROWS * alone.cost)
+            .then(|| Form::Rows(Box::new(plan)))
+    }
+
     #[inline]
     fn ladder(&self, profile: Profile, stores: Stores, length: u64) -> &Ladder {
         let kind =
             (length / self.layout.lanes as u64).checked_ilog2().map_or(0, |log| (1 + log as usize).min(ROW_KINDS - 1));
         self.ladders[stores as usize][kind].get_or_init(|| {
             let (is_short, compile_time) = (kind == 0 && self.kernel.is_some(), self.compile_time);
-            let scalars = (is_short || profile.has_slow_lanes && self.kernel.is_some()).then_some(Form::Scalars);
+            let scalars = (is_short || profile.has_slow_lanes() && self.kernel.is_some()).then_some(Form::Scalars);
             let wider = successors(self.layout.doubled(profile).filter(|_| !is_short), |last| last.doubled(profile));
-            let forms = scalars.into_iter().chain(wider.map(Form::Vectors));
+            let forms =
+                scalars.into_iter().chain(self.bundled(profile).filter(|_| !is_short)).chain(wider.map(Form::Vectors));
             Ladder::new(forms.filter(|_| !self.layout.simd.is_off), compile_time)
         })
     }

@@ -1,6 +1,5 @@
 //! Rows of many lengths, whose ends a device may treat apart from their middles.
 
-use ka::backend::DeviceKind;
 use ka::prelude::*;
 
 use crate::devices::on_each_device;
@@ -57,7 +56,37 @@ fn an_item_that_updates_in_place_runs_once_and_none_runs_outside() {
     });
 }
 
-/// The CPU tries scalar code and wider strips on a kernel that runs for long.
+/// How often to repeat a launch, so that the CPU tries its other forms of the kernel.
+fn repeats(device: &Device) -> usize {
+    if device.description().name == "cpu:native" { 100 } else { 1 }
+}
+
+#[test]
+fn rows_with_work_in_common_keep_their_own_results() {
+    #[device]
+    fn mixed([k, j, i]: [isize; 3], u: &View<u32, 3>) -> u32 {
+        let face = |j: isize| (0..20).fold(u[[k, j, i]], |hash, _| (hash ^ hash >> 7).wrapping_mul(u[[k, j + 1, i]]));
+        face(j).wrapping_sub(face(j + 1))
+    }
+    #[kernel]
+    fn run(item: Item<3>, out: &mut View<u32, 3>, u: &View<u32, 3>) {
+        out[item.global()] = mixed(item.global(), u);
+    }
+    let (shape, with_halo) = ([7, 131, 301], [7, 133, 301]);
+    let u = Vec::from_iter((0..with_halo.iter().product::<usize>() as u32).map(|n| n.wrapping_mul(0x9E37_79B1) | 1));
+    let on_host = View::from_shaped(with_halo, &u).unwrap();
+    let expected = Vec::from_iter(Region::new(shape).indices().map(|at| mixed(at, &on_host)));
+    on_each_device(|device| {
+        let u = device.upload_shaped(with_halo, &u)?;
+        for _ in 0..repeats(device) {
+            let mut out = device.zeros(shape)?;
+            device.launch(shape, run(&mut out, &u))?;
+            assert!(out.to_vec()? == expected);
+        }
+        Ok(())
+    });
+}
+
 #[test]
 fn results_stay_the_same_over_many_launches() {
     #[device]
@@ -76,10 +105,9 @@ fn results_stay_the_same_over_many_launches() {
     let links = Vec::from_iter((0..97).map(|place| (place * 5 + 3) % 97));
     let expected = Vec::from_iter((0..6100).map(|start| walk(&View::from_slice(&links), start)));
     on_each_device(|device| {
-        let (links, is_cpu) = (device.upload(&links)?, device.description().kind == DeviceKind::Cpu);
-        let repeats = if is_cpu && !device.description().name.starts_with("check") { 100 } else { 1 };
+        let links = device.upload(&links)?;
         for shape in [[3050, 2], [100, 61]] {
-            for _ in 0..repeats {
+            for _ in 0..repeats(device) {
                 let mut out = device.zeros(shape)?;
                 device.launch(shape, run(&mut out, &links))?;
                 assert!(out.to_vec()? == expected);

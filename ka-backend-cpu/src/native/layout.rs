@@ -11,7 +11,7 @@ const MAX_VECTORS: usize = 4;
 /// The most vectors that are tried in a strip. To spill their registers often costs less than to wait.
 const MAX_TRIED_VECTORS: usize = 8;
 /// The most steps in an unmasked strip, counting each once for every vector. It bounds the time to compile.
-const MAX_STRIP_STEPS: usize = 2400;
+pub const MAX_STRIP_STEPS: usize = 2400;
 /// As `MAX_STRIP_STEPS`, for a region of a group.
 const MAX_UNROLLED_STEPS: usize = 800;
 /// The same for all the regions of a group together.
@@ -20,8 +20,6 @@ const MAX_GROUP_STEPS: usize = 3200;
 const MAX_UNROLLED_REGION_STEPS: usize = 256;
 /// Larger plans get the masked strip alone. Masks cost them little, and a second copy would double compiling.
 const MAX_DUPLICATED_STEPS: usize = 1500;
-/// Up to this [`Profile::cost`] memory sets the pace, so an aligned store is worth an extra strip in a short row.
-const LIGHT_COST: u64 = 128;
 /// Outputs from this size on would push themselves out of the cache before they are read.
 const STREAMED_BYTES: u64 = 32 << 20;
 /// The ends of a row are written through the cache, so it needs a long middle to gain by streaming.
@@ -71,7 +69,8 @@ impl Layout {
             _ => None,
         });
         let anchor = anchor.filter(|_| vectors > 0 && !profile.has_loops);
-        let aligned_length = lanes * if profile.cost <= LIGHT_COST { 8 } else { 64 };
+        // Where memory sets the pace, an aligned store is worth an extra strip in a short row.
+        let aligned_length = lanes * if profile.is_light() { 8 } else { 64 };
         // The grid does not tell how long shortened rows are.
         let may_stream = cfg!(target_arch = "x86_64") && !plan.row.iter().any(|step| matches!(step, Step::Shorten(_)));
         let is_anchored = |access: &Access| {
@@ -111,11 +110,16 @@ impl Layout {
         }
         let vectors = 2 * self.vectors;
         // A processor overlaps short strips by itself.
-        let may_wait = profile.has_loops || profile.cost > LIGHT_COST;
+        let may_wait = profile.has_loops || !profile.is_light();
         let masked_vectors =
             if profile.has_loops && self.steps * vectors <= MAX_UNROLLED_STEPS { self.vectors } else { 1 };
         (may_wait && (4..=MAX_TRIED_VECTORS).contains(&vectors) && self.steps * vectors <= MAX_STRIP_STEPS)
             .then(|| Self { vectors, masked_vectors, ..self.clone() })
+    }
+
+    /// The same with at most one vector, for a plan that has enough in flight by itself.
+    pub fn with_one_vector(self) -> Self {
+        Self { vectors: self.vectors.min(1), streamable: Vec::new(), ..self }
     }
 
     /// The most lanes that a strip has.

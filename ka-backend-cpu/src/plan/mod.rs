@@ -264,8 +264,20 @@ pub struct Profile {
     pub has_loops: bool,
     pub has_scatters: bool,
     pub has_atomics: bool,
-    /// Whether some step is one that processors do lane by lane, or nearly.
-    pub has_slow_lanes: bool,
+    /// The steps that processors do lane by lane, or nearly.
+    pub slow_steps: usize,
+}
+
+impl Profile {
+    /// Whether there is so little arithmetic that memory sets the pace.
+    pub fn is_light(self) -> bool {
+        self.cost <= 128
+    }
+
+    /// Whether so many steps go lane by lane that scalar code could be faster.
+    pub fn has_slow_lanes(self) -> bool {
+        24 * self.slow_steps >= self.steps
+    }
 }
 
 impl Plan {
@@ -325,7 +337,7 @@ impl Plan {
             profile.steps += 1;
             profile.has_loops |= matches!(step, Step::Loop(_));
             profile.has_atomics |= matches!(step, Step::Atomic(..));
-            profile.has_slow_lanes |= self.is_slow_in_lanes(step);
+            profile.slow_steps += usize::from(self.is_slow_in_lanes(step));
             let words = |reg| u64::from(self.register(reg).ty.bits().div_ceil(32));
             profile.cost += match *step {
                 _ if step.access().is_some_and(|access| access.pattern == Pattern::Scattered) => {
