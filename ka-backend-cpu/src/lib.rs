@@ -10,6 +10,7 @@
 //! | `RAYON_NUM_THREADS` | How many threads run a launch that is not made inside a pool. |
 
 mod closures;
+mod codes;
 mod crew;
 mod ladder;
 mod launch;

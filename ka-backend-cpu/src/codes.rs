@@ -1,0 +1,138 @@
+//! The native codes of one kernel: which there can be, and when each is compiled.
+
+use std::iter::successors;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
+
+use ka_runtime::passes::bundle_rows;
+use ka_runtime::{Result, ir};
+
+use crate::Executor;
+use crate::ladder::{Form, Ladder};
+use crate::native::{self, Code, Layout, Llvm, Stores};
+use crate::plan::{Plan, Profile};
+use crate::simd::Simd;
+use crate::tiling::BUNDLED_ROWS;
+
+/// LLVM takes about this long, and as long again for each `STEPS_PER_COMPILE_UNIT` steps.
+const COMPILE_UNIT: Duration = Duration::from_millis(8);
+const STEPS_PER_COMPILE_UNIT: usize = 100;
+/// Rows are tried together if that leaves at most this much of their work.
+const MOST_BUNDLED_PERCENT: u64 = 93;
+/// Rows are told apart by their vectors: none, one, two or three, and so on up to several of the widest strips.
+const ROW_KINDS: usize = 7;
+
+pub struct Codes {
+    llvm: &'static Llvm,
+    pub layout: Layout,
+    /// The nanoseconds that closures may still take before compiling is worth its time.
+    patience: AtomicU64,
+    /// A variant for each kind of [`Stores`].
+    variants: [Variant; 2],
+    compile_time: Duration,
+    /// The kernel, unless it is cooperative and so has no scalar form.
+    kernel: Option<ir::Kernel>,
+    /// A ladder for each kind of [`Stores`], and of rows.
+    ladders: [[OnceLock<Ladder>; ROW_KINDS]; 2],
+}
+
+#[derive(Default)]
+struct Variant {
+    claimed: AtomicBool,
+    code: OnceLock<Code>,
+}
+
+impl Codes {
+    /// For [`Executor::Native`] it compiles the first code at once.
+    pub fn new(
+        kernel: &ir::Kernel,
+        plan: &Plan,
+        profile: Profile,
+        simd: Simd,
+        llvm: &'static Llvm,
+        executor: Executor,
+    ) -> Result<Self> {
+        let compile_time = COMPILE_UNIT.mul_f64(1.0 + profile.steps as f64 / STEPS_PER_COMPILE_UNIT as f64);
+        let codes = Self {
+            llvm,
+            layout: Layout::choose(plan, profile, simd),
+            patience: AtomicU64::new(if executor == Executor::Both { compile_time.as_nanos() as u64 } else { 0 }),
+            variants: Default::default(),
+            compile_time,
+            kernel: (!kernel.cooperative).then(|| kernel.clone()),
+            ladders: Default::default(),
+        };
+        if executor == Executor::Native {
+            let code = codes.compile(plan, &codes.first_form(), Stores::Cached)?;
+            codes.variants[Stores::Cached as usize].code.get_or_init(|| code);
+        }
+        Ok(codes)
+    }
+
+    /// Counts time that closures have taken.
+    pub fn lose_patience(&self, spent: Duration) {
+        self.patience.update(Ordering::Relaxed, Ordering::Relaxed, |left| left.saturating_sub(spent.as_nanos() as u64));
+    }
+
+    fn first_form(&self) -> Form {
+        if self.layout.simd.is_off { Form::Scalars } else { Form::Vectors(self.layout.clone()) }
+    }
+
+    pub fn compile(&self, plan: &Plan, form: &Form, stores: Stores) -> Result<Code> {
+        match (form, &self.kernel) {
+            (Form::Vectors(layout), _) => Code::compile(self.llvm, plan, layout, stores),
+            (Form::Rows(bundled), _) => {
+                let layout = Layout::choose(bundled, bundled.profile(), self.layout.simd).with_one_vector();
+                Code::compile(self.llvm, bundled, &layout, Stores::Cached)
+            }
+            (Form::Scalars, None) => Code::compile(self.llvm, plan, &self.layout, stores),
+            (Form::Scalars, Some(kernel)) => {
+                let plan = Plan::scalar(kernel)?;
+                let layout = Layout::choose(&plan, plan.profile(), self.layout.simd);
+                Code::compile(self.llvm, &plan, &layout, Stores::Cached)
+            }
+        }
+    }
+
+    /// The form that runs several rows at once, if they have enough work in common.
+    fn bundled(&self, alone: Profile) -> Option<Form> {
+        let is_worthwhile = !alone.is_light() && alone.steps * BUNDLED_ROWS as usize <= native::MAX_STRIP_STEPS;
+        let kernel = bundle_rows(self.kernel.as_ref().filter(|_| is_worthwhile)?, BUNDLED_ROWS as u32)?;
+        let plan = Plan::new(&kernel).ok()?;
+        (100 * plan.profile().cost <= MOST_BUNDLED_PERCENT * BUNDLED_ROWS * alone.cost)
+            .then(|| Form::Rows(Box::new(plan)))
+    }
+
+    #[inline]
+    pub fn ladder(&self, profile: Profile, stores: Stores, length: u64) -> &Ladder {
+        let kind =
+            (length / self.layout.lanes as u64).checked_ilog2().map_or(0, |log| (1 + log as usize).min(ROW_KINDS - 1));
+        self.ladders[stores as usize][kind].get_or_init(|| {
+            let (is_short, compile_time) = (kind == 0 && self.kernel.is_some(), self.compile_time);
+            let scalars = (is_short || profile.has_slow_lanes() && self.kernel.is_some()).then_some(Form::Scalars);
+            let wider = successors(self.layout.doubled(profile).filter(|_| !is_short), |last| last.doubled(profile));
+            let forms =
+                scalars.into_iter().chain(self.bundled(profile).filter(|_| !is_short)).chain(wider.map(Form::Vectors));
+            Ladder::new(forms.filter(|_| !self.layout.simd.is_off), compile_time)
+        })
+    }
+
+    /// The code to run, compiled now if closures have had their time or would exceed it with `nanoseconds` more.
+    ///
+    /// Nobody waits for another thread's compilation. If one fails, what ran before goes on running.
+    #[inline]
+    pub fn code(&self, plan: &Plan, stores: Stores, nanoseconds: u64) -> Option<&Code> {
+        let Variant { claimed, code } = &self.variants[stores as usize];
+        code.get().or_else(|| {
+            let is_due = self.patience.load(Ordering::Relaxed) <= nanoseconds;
+            if is_due
+                && !claimed.swap(true, Ordering::Relaxed)
+                && let Ok(compiled) = self.compile(plan, &self.first_form(), stores)
+            {
+                return Some(code.get_or_init(|| compiled));
+            }
+            self.variants[Stores::Cached as usize].code.get()
+        })
+    }
+}
