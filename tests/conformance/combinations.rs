@@ -50,3 +50,19 @@ fn a_temporary_that_a_branch_borrows_outlives_the_branch() {
     }
     same!(borrowed: i32 => [i32; 2]; 1 => [11, 11], -3 => [14, -3]);
 }
+
+#[test]
+fn a_branch_chooses_between_a_large_local_array_and_a_temporary_one() {
+    #[device]
+    fn chosen(n: usize) -> [usize; 2] {
+        let mut local = [1; 35];
+        local[n] = 7;
+        let first = if n > 2 { &local } else { &[n; 35] };
+        let second = match n {
+            0..=2 => &[n + 1; 35],
+            _ => &local,
+        };
+        [first[n], second[n] + second[34]]
+    }
+    same!(chosen: usize => [usize; 2]; 2 => [2, 6], 5 => [7, 8]);
+}

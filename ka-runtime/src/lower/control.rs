@@ -31,7 +31,24 @@ type Body<'a> = &'a mut dyn FnMut(&mut Lowerer) -> Flow<()>;
 
 impl Lowerer<'_> {
     fn arrive(&mut self, join: &mut Join, value: &Node) -> Flow<()> {
-        join.arrive(&mut self.ir, value).map_or_else(|| self.fail(CHOOSES_ARRAYS), Ok)
+        let value = self.in_form_of(&join.form(), value)?;
+        join.arrive(&mut self.ir, &value).map_or_else(|| self.fail(CHOOSES_ARRAYS), Ok)
+    }
+
+    /// The same value, with each large array that it refers to held as the other paths have theirs: whole or by entry.
+    fn in_form_of(&mut self, form: &Node, value: &Node) -> Flow {
+        Ok(match (form, value) {
+            (Node::Group(Kind::Indexed(_), _), Node::Group(Kind::Array, _)) => self.allocate(value)?,
+            (Node::Group(Kind::Array, _), Node::Group(Kind::Indexed(len), _)) => {
+                let entries = Node::group(Kind::Array, (0..*len).map(|number| self.entry(value, number)));
+                self.in_form_of(form, &entries)?
+            }
+            (_, Node::Group(_, parts)) if form.has_root_of(value) => {
+                let parts = form.parts().iter().zip(parts.iter()).map(|(form, part)| self.in_form_of(form, part));
+                value.with_parts(parts.collect::<Flow<Vec<_>>>()?)
+            }
+            _ => value.clone(),
+        })
     }
 
     /// Lowers `inside` with an exit open, and gives that exit and the value, unless it diverged.
@@ -86,11 +103,11 @@ impl Lowerer<'_> {
     }
 
     fn leave_exit<T>(&mut self, target: Target, is_pass: bool, value: &Node) -> Flow<T> {
-        let Some(exit) = self.frame.exits.iter_mut().rfind(|exit| exit.target == target && exit.is_pass == is_pass)
-        else {
-            return self.unexpected("`break`");
-        };
-        if exit.join.arrive(&mut self.ir, value).is_none() {
+        let is_meant = |exit: &Exit| exit.target == target && exit.is_pass == is_pass;
+        let Some(place) = self.frame.exits.iter().rposition(is_meant) else { return self.unexpected("`break`") };
+        let value = self.in_form_of(&self.frame.exits[place].join.form(), value)?;
+        let exit = &mut self.frame.exits[place];
+        if exit.join.arrive(&mut self.ir, &value).is_none() {
             return self.fail(CHOOSES_ARRAYS);
         }
         self.ir.push(StmtKind::Exit(exit.label));

@@ -36,6 +36,11 @@ impl Join {
         self.merged.is_some()
     }
 
+    /// The form of the values that have arrived. Its cells mean nothing outside the join.
+    pub fn form(&self) -> Node {
+        self.merged.clone().unwrap_or(Node::Missing)
+    }
+
     /// Ends a path with a value. Gives `None` if it cannot be merged with those of the other paths.
     pub fn arrive(&mut self, ir: &mut Builder, value: &Node) -> Option<()> {
         let known = self.merged.take().unwrap_or(Node::Missing);
