@@ -95,19 +95,3 @@ fn atomic_whose_result_is_unused_is_a_reduction() {
     };
     assert_eq!([adding(false), adding(true)], [[true, false], [false, true]]);
 }
-
-#[test]
-fn far_loads_behind_an_exit_are_prefetched() {
-    let mut ir = builder("far", &["out", "x"]);
-    let (index, zero) = (ir.value(Type::I32, Op::Id(0)), ir.constant(Type::F32, 0));
-    for displacement in [0, 1, 1000] {
-        let loaded = ir.load(at(1, index, displacement));
-        let is_negative = ir.compare(CompareOp::Lt, loaded, zero);
-        ir.exit_if(is_negative, Label::KERNEL);
-    }
-    ir.push(StmtKind::Store(at(0, index, 0), zero));
-    let text = ptx(&ir.finish()).unwrap();
-    let before_exit = text.split_once("ret;").unwrap().0;
-    let prefetches = Vec::from_iter(before_exit.lines().filter(|line| line.contains("prefetch")));
-    assert!(matches!(prefetches[..], [only] if only.ends_with("+4000];")), "{text}");
-}

@@ -175,22 +175,3 @@ fn a_faulty_item_leaves_an_endless_loop() {
         Ok(())
     });
 }
-
-#[test]
-fn nothing_is_read_past_a_failed_check() {
-    #[kernel]
-    fn strides(item: Item, out: &mut View<[u32; 64]>, x: &View<[u32; 64]>) {
-        let [i] = item.global();
-        let mut sum = 0;
-        for step in 0..8 {
-            sum += x[i + 2_000_000 * step][0];
-        }
-        out[i][0] = sum;
-    }
-    on_each_device(|device| {
-        let mut out = device.zeros([4])?;
-        device.launch(4, strides(&mut out, &device.zeros([4])?))?;
-        assert_error(out.to_vec(), Fault, &["index [200000", "is outside \"x\""]);
-        Ok(())
-    });
-}

@@ -112,7 +112,7 @@ impl Writer<'_> {
 
     pub(super) fn load(&mut self, address: Address) -> Operand {
         let (place, scalar) = (self.buffer_place(address), self.kernel.field(address).ty);
-        // `.nc` lets the assembler move the load above stores, and use the read-only cache.
+        // `.nc` lets the assembler move the load above stores, and use the read-only cache. See `early`.
         let space = match self.space(address.buffer) {
             "global" if !self.kernel.buffers[address.buffer.index()].writable && !self.starts_early => "global.nc",
             space => space,

@@ -21,7 +21,6 @@ impl Writer<'_> {
                 0 => self.stmt(&stmt.kind).map(|()| 1)?,
                 written => written,
             };
-            self.prefetch(&rest[..written], &rest[written..]);
             rest = &rest[written..];
         }
         self.addresses.forget_since(mark);

@@ -5,7 +5,7 @@
 
 use ka_runtime::ir::{Kernel, Label, Op, Stmt, StmtKind, walk};
 
-/// Whether the assembler could move a load of a read-only buffer above a write or a barrier, were it non-coherent.
+/// Whether the assembler could move a load of a read-only buffer above a write, were it non-coherent.
 pub fn gains_by_moving_loads(kernel: &Kernel) -> bool {
     let writes = |stmt: &Stmt| kernel.writes(stmt).is_some_and(|id| kernel.buffers[id.index()].shared.is_none());
     let has_writes = |block: &[Stmt]| {
@@ -27,7 +27,7 @@ pub fn gains_by_moving_loads(kernel: &Kernel) -> bool {
         StmtKind::Loop { body, .. } if !body.iter().any(|stmt| kernel.is_meeting(stmt)) => {
             is_held_back |= has_writes(body);
         }
-        _ => is_held_back |= writes(stmt) || kernel.is_meeting(stmt),
+        _ => is_held_back |= writes(stmt),
     });
     gains
 }

@@ -11,16 +11,14 @@ mod early;
 mod group;
 mod operand;
 mod params;
-mod prefetch;
 mod quick;
 
 use std::collections::BTreeSet;
 use std::fmt::{Arguments, Write};
 
-use ka_runtime::ir::{BufferId, Kernel, Type, Value, walk};
+use ka_runtime::ir::{Kernel, Type, Value, walk};
 use ka_runtime::passes::{expand_atomics, unroll_loops};
 use ka_runtime::{Result, bail};
-use rustc_hash::FxHashSet;
 
 use self::access::{Addresses, Array, SHARED_MEMORY};
 pub(crate) use self::group::WARP;
@@ -116,8 +114,6 @@ struct Writer<'a> {
     addresses: Addresses,
     /// The shared buffers, slots and tables to declare.
     arrays: BTreeSet<Array>,
-    /// The cache lines that are loaded or prefetched: a buffer, an index, and the lines from there.
-    fetched: FxHashSet<(BufferId, Value, i64)>,
     branches: usize,
     starts_early: bool,
     /// The lanes of the thread's warp, unless every warp has them all.
@@ -139,7 +135,6 @@ impl<'a> Writer<'a> {
             registers,
             addresses: Addresses::default(),
             arrays: BTreeSet::new(),
-            fetched: FxHashSet::default(),
             branches: 0,
             starts_early,
             members: None,

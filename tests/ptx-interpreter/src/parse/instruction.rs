@@ -55,11 +55,6 @@ impl<'a> Body<'a, '_> {
             "ld" => return self.load(opcode),
             // A launch ends before the next starts, so there is nothing to wait for.
             "griddepcontrol" => return opcode.require(&["wait"]).map(|_| Vec::new()),
-            "prefetch" => {
-                opcode.require(&["global"])?;
-                opcode.require(&["L1", "L2"])?;
-                return self.place(Space::Global, Type::U32, 1).map(|_| Vec::new());
-            }
             "st" => self.store(opcode)?,
             "atom" | "red" => self.atomic(opcode)?,
             "bar" => self.barrier(opcode)?,
