@@ -21,7 +21,8 @@ fn compare(name: &str, text: &str, expected: &str) {
 #[test]
 fn a_stencil_with_a_halo_has_no_checks_and_no_wide_integers() {
     on_each_device(|device| {
-        if device.description().name.starts_with("wgpu") {
+        // Without 64-bit types the shader's values have other numbers.
+        if device.description().name.starts_with("wgpu") && device.description().limits.f64 {
             let with_halo = || device.zeros([6, 6]).map(|array| array.with_origin([-1, -1]));
             let (mut next, now) = (with_halo()?, with_halo()?);
             let kernel = device.compile([4, 4].group([4, 4]), diffuse(&mut next, &now, 0.1))?;
