@@ -5,21 +5,17 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
-use ka_runtime::passes::bundle_rows;
 use ka_runtime::{Result, ir};
 
 use crate::Executor;
 use crate::ladder::{Form, Ladder};
-use crate::native::{self, Code, Layout, Llvm, Stores};
+use crate::native::{Code, Layout, Llvm, Stores};
 use crate::plan::{Plan, Profile};
 use crate::simd::Simd;
-use crate::tiling::BUNDLED_ROWS;
 
 /// LLVM takes about this long, and as long again for each `STEPS_PER_COMPILE_UNIT` steps.
 const COMPILE_UNIT: Duration = Duration::from_millis(8);
 const STEPS_PER_COMPILE_UNIT: usize = 100;
-/// Rows are tried together if that leaves at most this much of their work.
-const MOST_BUNDLED_PERCENT: u64 = 93;
 /// Rows are told apart by their vectors: none, one, two or three, and so on up to several of the widest strips.
 const ROW_KINDS: usize = 7;
 
@@ -82,10 +78,6 @@ impl Codes {
     pub fn compile(&self, plan: &Plan, form: &Form, stores: Stores) -> Result<Code> {
         match (form, &self.kernel) {
             (Form::Vectors(layout), _) => Code::compile(self.llvm, plan, layout, stores),
-            (Form::Rows(bundled), _) => {
-                let layout = Layout::choose(bundled, bundled.profile(), self.layout.simd).with_one_vector();
-                Code::compile(self.llvm, bundled, &layout, Stores::Cached)
-            }
             (Form::Scalars, None) => Code::compile(self.llvm, plan, &self.layout, stores),
             (Form::Scalars, Some(kernel)) => {
                 let plan = Plan::scalar(kernel)?;
@@ -93,15 +85,6 @@ impl Codes {
                 Code::compile(self.llvm, &plan, &layout, Stores::Cached)
             }
         }
-    }
-
-    /// The form that runs several rows at once, if they have enough work in common.
-    fn bundled(&self, alone: Profile) -> Option<Form> {
-        let is_worthwhile = !alone.is_light() && alone.steps * BUNDLED_ROWS as usize <= native::MAX_STRIP_STEPS;
-        let kernel = bundle_rows(self.kernel.as_ref().filter(|_| is_worthwhile)?, BUNDLED_ROWS as u32)?;
-        let plan = Plan::new(&kernel).ok()?;
-        (100 * plan.profile().cost <= MOST_BUNDLED_PERCENT * BUNDLED_ROWS * alone.cost)
-            .then(|| Form::Rows(Box::new(plan)))
     }
 
     #[inline]
@@ -112,8 +95,7 @@ impl Codes {
             let (is_short, compile_time) = (kind == 0 && self.kernel.is_some(), self.compile_time);
             let scalars = (is_short || profile.has_slow_lanes() && self.kernel.is_some()).then_some(Form::Scalars);
             let wider = successors(self.layout.doubled(profile).filter(|_| !is_short), |last| last.doubled(profile));
-            let forms =
-                scalars.into_iter().chain(self.bundled(profile).filter(|_| !is_short)).chain(wider.map(Form::Vectors));
+            let forms = scalars.into_iter().chain(wider.map(Form::Vectors));
             Ladder::new(forms.filter(|_| !self.layout.simd.is_off), compile_time)
         })
     }

@@ -10,16 +10,12 @@ use ka_runtime::Result;
 
 use crate::launch::Tile;
 use crate::native::{Code, Layout};
-use crate::plan::Plan;
 use crate::race::Race;
-use crate::tiling;
 
 /// A way to compile a kernel.
 pub enum Form {
     Vectors(Layout),
     Scalars,
-    /// The plan for bundles of rows, which compute once what they have in common.
-    Rows(Box<Plan>),
 }
 
 pub struct Ladder {
@@ -50,43 +46,30 @@ impl Ladder {
         Self { rungs: forms.map(rung).collect() }
     }
 
-    /// Has `run` cover a tile with `first` or other codes of the same kernel, and learns from the time.
+    /// Calls `run` once, on `first` or on another code of the same kernel, and learns from the time of the tile.
     #[inline]
-    pub fn run(
-        &self,
-        first: &Code,
-        tile: &Tile,
-        compile: impl FnOnce(&Form) -> Result<Code>,
-        mut run: impl FnMut(&Code, &Tile),
-    ) {
-        let mut run = |(code, form): (&Code, Option<&Form>)| match form {
-            Some(Form::Rows(_)) => {
-                tiling::for_each_bundle(tile, |part, is_bundled| run(if is_bundled { code } else { first }, part))
-            }
-            _ => run(code, tile),
-        };
-        let mut best = (first, None);
+    pub fn run(&self, first: &Code, tile: &Tile, compile: impl FnOnce(&Form) -> Result<Code>, run: impl FnOnce(&Code)) {
+        let mut best = first;
         for rung in &self.rungs {
             match (rung.code.get(), rung.race.winner()) {
-                (Some(Some(code)), Some(1)) => best = (code, Some(&rung.form)),
+                (Some(Some(code)), Some(1)) => best = code,
                 // Where more vectors did not help, still more will not.
                 (Some(None), _) | (_, Some(_)) if matches!(rung.form, Form::Vectors(_)) => break,
                 (Some(None), _) | (_, Some(_)) => {}
                 (Some(Some(code)), None) => {
                     let side = rung.race.next_side();
-                    let time = timed(|| run([best, (code, Some(&rung.form))][side]));
-                    return rung.race.record(side, time, tile.rows * (tile.end - tile.start));
+                    return rung.race.record(side, timed(run, [best, code][side]), tile.rows * (tile.end - tile.start));
                 }
-                (None, None) => return rung.lose_patience(timed(|| run(best)), compile),
+                (None, None) => return rung.lose_patience(timed(run, best), compile),
             }
         }
         run(best);
     }
 }
 
-fn timed(run: impl FnOnce()) -> Duration {
+fn timed(run: impl FnOnce(&Code), code: &Code) -> Duration {
     let start = Instant::now();
-    run();
+    run(code);
     start.elapsed()
 }
 

@@ -100,7 +100,7 @@ impl CpuProgram {
                 schedule::run(items, grain, estimate(nanoseconds), |tile, fault| {
                     let compile = |form: &Form| native.compile(&self.plan, form, stores);
                     // SAFETY: as above.
-                    ladder.run(first, tile, compile, |code, tile| unsafe { code.run(arguments, tile, fault) });
+                    ladder.run(first, tile, compile, |code| unsafe { code.run(arguments, tile, fault) });
                 })
             }
             // SAFETY: as above.

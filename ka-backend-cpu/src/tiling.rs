@@ -2,8 +2,6 @@
 
 use crate::launch::Tile;
 
-/// How many rows one form of a kernel runs at once. Tiles have whole bundles where they can.
-pub const BUNDLED_ROWS: u64 = 4;
 /// A band is this much of a plane's data, so that those of a few neighbouring planes stay in the second-level cache.
 const BAND_BYTES: u64 = 96 << 10;
 /// A part has at least this many planes of its band, for which it also reads their neighbours.
@@ -30,14 +28,14 @@ impl Tiling {
         if depth >= LEAST_PLANES && (4..whole.height / 2).contains(&band) {
             let bands = whole.height.div_ceil(band);
             let (rows, planes) =
-                (in_bundles(whole.height.div_ceil(bands)), depth.div_ceil(wanted.div_ceil(bands)).max(LEAST_PLANES));
+                (whole.height.div_ceil(bands), depth.div_ceil(wanted.div_ceil(bands)).max(LEAST_PLANES));
             let stacks = depth.div_ceil(planes);
             let count = whole.height.div_ceil(rows) * stacks;
             if 4 * count >= wanted {
                 return Self { whole, cut: Cut::Bands { rows, planes, stacks }, count };
             }
         }
-        let rows = in_bundles(whole.rows.div_ceil(wanted));
+        let rows = whole.rows.div_ceil(wanted);
         let length = whole.end.div_ceil(wanted.div_ceil(whole.rows)).next_multiple_of(grain);
         let pieces = whole.end.div_ceil(length);
         Self { whole, cut: Cut::Rows { rows, length, pieces }, count: whole.rows.div_ceil(rows) * pieces }
@@ -58,48 +56,6 @@ impl Tiling {
                     visit(&Tile { y, z, rows: rows.min(height - y), ..self.whole });
                 }
             }
-        }
-    }
-}
-
-fn in_bundles(rows: u64) -> u64 {
-    if rows > BUNDLED_ROWS / 2 { rows.next_multiple_of(BUNDLED_ROWS) } else { rows }
-}
-
-/// Cuts a tile into bundles of rows, which count as one row each, and the rows between. `visit` is told which is which.
-pub fn for_each_bundle(tile: &Tile, mut visit: impl FnMut(&Tile, bool)) {
-    let mut rest = *tile;
-    while rest.rows > 0 {
-        let (in_plane, unaligned) =
-            (rest.rows.min(rest.height - rest.y), rest.y.next_multiple_of(BUNDLED_ROWS) - rest.y);
-        let bundles = if unaligned == 0 { in_plane / BUNDLED_ROWS } else { 0 };
-        let rows = match (bundles, unaligned) {
-            (0, 0) => in_plane,
-            (0, _) => in_plane.min(unaligned),
-            _ => bundles * BUNDLED_ROWS,
-        };
-        let part =
-            if bundles > 0 { Tile { y: rest.y / BUNDLED_ROWS, rows: bundles, ..rest } } else { Tile { rows, ..rest } };
-        visit(&part, bundles > 0);
-        let y = rest.y + rows;
-        rest = Tile { y: y % rest.height, z: rest.z + y / rest.height, rows: rest.rows - rows, ..rest };
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn bundles_and_the_rows_between_cover_a_tile_in_order() {
-        for (y, rows, height) in [(0, 8, 8), (1, 2, 9), (3, 40, 11), (2, 9, 3), (0, 5, 1)] {
-            let mut seen = Vec::new();
-            for_each_bundle(&Tile { start: 0, end: 1, y, z: 2, rows, height }, |part, is_bundled| {
-                let each = if is_bundled { BUNDLED_ROWS } else { 1 };
-                assert!((part.y + part.rows) * each <= height);
-                seen.extend((part.y * each..(part.y + part.rows) * each).map(|y| part.z * height + y));
-            });
-            assert_eq!(seen, Vec::from_iter((2 * height + y..).take(rows as usize)));
         }
     }
 }

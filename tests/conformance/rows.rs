@@ -62,32 +62,6 @@ fn repeats(device: &Device) -> usize {
 }
 
 #[test]
-fn rows_with_work_in_common_keep_their_own_results() {
-    #[device]
-    fn mixed([k, j, i]: [isize; 3], u: &View<u32, 3>) -> u32 {
-        let face = |j: isize| (0..20).fold(u[[k, j, i]], |hash, _| (hash ^ hash >> 7).wrapping_mul(u[[k, j + 1, i]]));
-        face(j).wrapping_sub(face(j + 1))
-    }
-    #[kernel]
-    fn run(item: Item<3>, out: &mut View<u32, 3>, u: &View<u32, 3>) {
-        out[item.global()] = mixed(item.global(), u);
-    }
-    let (shape, with_halo) = ([7, 131, 301], [7, 133, 301]);
-    let u = Vec::from_iter((0..with_halo.iter().product::<usize>() as u32).map(|n| n.wrapping_mul(0x9E37_79B1) | 1));
-    let on_host = View::from_shaped(with_halo, &u).unwrap();
-    let expected = Vec::from_iter(Region::new(shape).indices().map(|at| mixed(at, &on_host)));
-    on_each_device(|device| {
-        let u = device.upload_shaped(with_halo, &u)?;
-        for _ in 0..repeats(device) {
-            let mut out = device.zeros(shape)?;
-            device.launch(shape, run(&mut out, &u))?;
-            assert!(out.to_vec()? == expected);
-        }
-        Ok(())
-    });
-}
-
-#[test]
 fn results_stay_the_same_over_many_launches() {
     #[device]
     fn walk(links: &View<u32>, start: isize) -> u32 {

@@ -11,7 +11,7 @@ const MAX_VECTORS: usize = 4;
 /// The most vectors that are tried in a strip. To spill their registers often costs less than to wait.
 const MAX_TRIED_VECTORS: usize = 8;
 /// The most steps in an unmasked strip, counting each once for every vector. It bounds the time to compile.
-pub const MAX_STRIP_STEPS: usize = 2400;
+const MAX_STRIP_STEPS: usize = 2400;
 /// As `MAX_STRIP_STEPS`, for a region of a group.
 const MAX_UNROLLED_STEPS: usize = 800;
 /// The same for all the regions of a group together.
@@ -115,11 +115,6 @@ impl Layout {
             if profile.has_loops && self.steps * vectors <= MAX_UNROLLED_STEPS { self.vectors } else { 1 };
         (may_wait && (4..=MAX_TRIED_VECTORS).contains(&vectors) && self.steps * vectors <= MAX_STRIP_STEPS)
             .then(|| Self { vectors, masked_vectors, ..self.clone() })
-    }
-
-    /// The same with at most one vector, for a plan that has enough in flight by itself.
-    pub fn with_one_vector(self) -> Self {
-        Self { vectors: self.vectors.min(1), streamable: Vec::new(), ..self }
     }
 
     /// The most lanes that a strip has.

@@ -24,7 +24,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use ka_runtime::{Error, ErrorKind, Result};
 
-pub use self::layout::{Layout, MAX_STRIP_STEPS, Stores};
+pub use self::layout::{Layout, Stores};
 pub use self::loading::Llvm;
 pub use self::rows::module;
 use crate::launch::{self, Arguments, FaultRecord, Tile};

@@ -8,7 +8,6 @@ pub mod uniformity;
 mod unroll;
 
 pub use atomics::{AtomicInstruction, expand_atomics};
-pub use bundle::bundle_rows;
 pub use rounding::expand_f64_rounding;
 pub use single_exits::single_exits;
 pub use split_i64::{split_i64, split_param};

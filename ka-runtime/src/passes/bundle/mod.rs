@@ -83,24 +83,7 @@ pub fn bundle(kernel: &Kernel, alone: &Kernel, most: Bundle) -> Option<(Kernel, 
     let guard = guard.filter(|stmt| !kernel.cooperative && only_ends_items(stmt));
     let variance = Variance::of(kernel, most.coordinate(kernel), guard);
     let bundle = Bundle::of_at_most(most.axis, survey::most_items(kernel, &variance).min(most.items as usize))?;
-    Some((bundled(kernel, alone, bundle, &variance, guard), bundle))
-}
 
-/// For a device that runs rows: the kernel whose row `y` does the work of the `rows` from `y * rows` on.
-///
-/// There is none if the kernel has no rows, or if its items can end early or would mostly run apart.
-pub fn bundle_rows(kernel: &Kernel, rows: u32) -> Option<Kernel> {
-    let (bundle, mut ends_early) = (Bundle { axis: 1, items: rows }, false);
-    crate::ir::walk(&kernel.body, &mut |stmt| {
-        ends_early |= matches!(stmt.kind, StmtKind::Check { .. } | StmtKind::Exit(Label::KERNEL));
-    });
-    let variance = Variance::of(kernel, Op::Id(1), None);
-    let has_rows = kernel.live_values().into_iter().any(|value| kernel.op(value) == Op::Id(1));
-    survey::loaded_words(kernel, &variance).filter(|_| has_rows && !ends_early)?;
-    Some(super::optimise(super::sums::share_sums(&bundled(kernel, kernel, bundle, &variance, None))))
-}
-
-fn bundled(kernel: &Kernel, alone: &Kernel, bundle: Bundle, variance: &Variance, guard: Option<&Stmt>) -> Kernel {
     let mut first = Item::new(kernel, bundle);
     if kernel.cooperative {
         first.copier.ir.kernel.group = kernel.group.map(|group| bundle.threads_of_group(group));
@@ -112,17 +95,17 @@ fn bundled(kernel: &Kernel, alone: &Kernel, bundle: Bundle, variance: &Variance,
         let constant = items[0].copier.ir.integer(Type::I32, number as i64);
         (items[number].number, items[number].give_up) = (constant, give_up);
     }
-    let mut bundler = Bundler { items, variance, guard };
+    let mut bundler = Bundler { items, variance: &variance, guard };
     let mark = bundler.copier().ir.mark();
     bundler.append(&kernel.body);
     let mut ir = bundler.items.swap_remove(0).copier.ir;
     if kernel.cooperative {
-        return ir.finish();
+        return Some((ir.finish(), bundle));
     }
     ir.push(StmtKind::Exit(Label::KERNEL));
     let body = ir.take(mark);
     ir.push(StmtKind::Scope(give_up, body));
-    one_at_a_time(ir, alone, bundle)
+    Some((one_at_a_time(ir, alone, bundle), bundle))
 }
 
 /// Appends a loop that runs the kernel for each item of the thread.

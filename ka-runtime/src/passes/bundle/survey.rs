@@ -12,17 +12,14 @@ const MOST_LOADED_WORDS: usize = 40;
 /// Longer code takes long to compile, and overflows the instruction cache.
 const MOST_VALUES: usize = 2048;
 
-/// What each item loads together with the others; `None` if it cannot be bundled, or would mostly run apart.
-pub fn loaded_words(kernel: &Kernel, variance: &Variance) -> Option<usize> {
+/// The most items for a bundle: below two if the kernel cannot be bundled, or its items would mostly run apart.
+pub fn most_items(kernel: &Kernel, variance: &Variance) -> usize {
     let mut survey = Survey { kernel, variance, has_written: false, loaded_words: [0; 2], is_fit: true };
     survey.block(&kernel.body, false);
     let [together, apart] = survey.loaded_words;
-    (survey.is_fit && together >= apart && !variance.parts_at(Label::KERNEL)).then_some(together)
-}
-
-/// The most items for a bundle on a GPU, which is below two if there is to be none.
-pub fn most_items(kernel: &Kernel, variance: &Variance) -> usize {
-    let Some(together) = loaded_words(kernel, variance) else { return 1 };
+    if !survey.is_fit || together < apart || variance.parts_at(Label::KERNEL) {
+        return 1;
+    }
     let mut liveness = Liveness { kernel, variance, live: FxHashSet::default(), words: 0, most_words: 0 };
     liveness.block(&kernel.body);
     let needs = [(MOST_LIVE_WORDS, liveness.most_words), (MOST_LOADED_WORDS, together)];
