@@ -11,6 +11,7 @@
 
 mod closures;
 mod codes;
+mod columns;
 mod crew;
 mod ladder;
 mod launch;

@@ -8,6 +8,7 @@ use ka_runtime::{Result, bail, ir};
 
 use crate::closures::Tree;
 use crate::codes::Codes;
+use crate::columns::Split;
 use crate::ladder::Form;
 use crate::launch::{Arguments, FaultRecord, Pointers, Tile};
 use crate::native::{self, Llvm, Stores};
@@ -39,6 +40,8 @@ pub struct CpuProgram {
     param_count: usize,
     closures: OnceLock<Tree>,
     native: Option<Codes>,
+    /// Only a kernel with much arithmetic has one.
+    split: Option<Split>,
 }
 
 impl CpuProgram {
@@ -56,6 +59,8 @@ impl CpuProgram {
             buffer_count: kernel.buffers.len(),
             param_count: kernel.used_params().iter().map(|&(word, _)| word as usize + 1).max().unwrap_or(0),
             closures: OnceLock::new(),
+            split: (!kernel.cooperative && !profile.is_light())
+                .then(|| Split::new(kernel, profile.cost, (executor, simd, llvm))),
             plan,
             profile,
             simd,
@@ -73,13 +78,17 @@ impl CpuProgram {
             let (name, buffers, words) = (&self.plan.name, self.buffer_count, self.param_count);
             bail!(InvalidArgument, "{name} takes {buffers} buffers and {words} parameter words");
         }
-        self.plan.tables.iter().for_each(|table| memories.push(table.as_ptr().cast_mut().cast()));
-        let arguments = Arguments { params, memories };
         let (items, grain, overhead) = match self.group {
             Some(group) => (Grid { items, group }.groups(), 1, 0),
             None => (items, schedule::GRAIN, ROW_OVERHEAD),
         };
         let (length, rows) = (u64::from(items[0]), u64::from(items[1]) * u64::from(items[2]));
+        if let Some(parts) = self.split.as_ref().and_then(|split| split.parts(length, rows)) {
+            // SAFETY: the caller's promises are the same.
+            return unsafe { parts.run(items, params, memories) };
+        }
+        self.plan.tables.iter().for_each(|table| memories.push(table.as_ptr().cast_mut().cast()));
+        let arguments = Arguments { params, memories };
         let nanoseconds = rows.saturating_mul(length + overhead).saturating_mul(self.item_time) / 1000;
         let estimate = |nanos| Estimate {
             time: Duration::from_nanos(nanos),

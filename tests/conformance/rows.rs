@@ -2,7 +2,7 @@
 
 use ka::prelude::*;
 
-use crate::devices::on_each_device;
+use crate::devices::{is_exact, on_each_device};
 
 const LENGTHS: [usize; 7] = [1, 3, 8, 17, 61, 130, 1001];
 
@@ -51,6 +51,31 @@ fn an_item_that_updates_in_place_runs_once_and_none_runs_outside() {
             let row = (0..length + 3)
                 .map(|i| 10 * u32::from((2..length + 2).contains(&i)) + u32::from((1..=length).contains(&i)));
             assert_eq!(counts.to_vec()?, Vec::from_iter(row).repeat(5));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn work_that_depends_on_the_column_alone_is_right_in_every_row() {
+    #[device]
+    fn value([k, j, i]: [isize; 3], angles: &View<f32>, phase: f32) -> f64 {
+        let (sine, wave) = (ka::math::sin(angles[i] + phase), ka::math::cos(f64::from(angles[i + 1]) * 1e9));
+        let of_layer = ka::math::exp(angles[i] + k as f32);
+        f64::from(sine * j as f32 + of_layer) + wave
+    }
+    #[kernel]
+    fn run(item: Item<3>, out: &mut View<f64, 3>, angles: &View<f32>, phase: f32) {
+        out[item.global()] = value(item.global(), angles, phase);
+    }
+    let angles = Vec::from_iter((0..310).map(|i| i as f32 / 100.0));
+    on_each_device(|device| {
+        let (region, on_device) = (Region::new([3, 19, 301]).offset([-1, 2, 5]), device.upload(&angles)?);
+        for phase in [0.5, -2.0].into_iter().filter(|_| is_exact(device)) {
+            let mut out = device.zeros_over(region)?;
+            device.launch(region, run(&mut out, &on_device, phase))?;
+            let expected = region.indices().map(|at| value(at, &View::from_slice(&angles), phase));
+            assert!(out.to_vec()?.into_iter().eq(expected));
         }
         Ok(())
     });

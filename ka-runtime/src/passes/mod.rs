@@ -1,6 +1,7 @@
 //! Analyses and rewrites of the IR that backends share.
 
 mod atomics;
+mod columns;
 mod rounding;
 mod single_exits;
 mod split_i64;
@@ -8,6 +9,7 @@ pub mod uniformity;
 mod unroll;
 
 pub use atomics::{AtomicInstruction, expand_atomics};
+pub use columns::{Columns, split_columns};
 pub use rounding::expand_f64_rounding;
 pub use single_exits::single_exits;
 pub use split_i64::{split_i64, split_param};

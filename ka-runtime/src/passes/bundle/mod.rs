@@ -9,7 +9,7 @@
 mod survey;
 mod variance;
 
-use self::variance::Variance;
+pub(super) use self::variance::Variance;
 use super::rewrite::{Copier, Rewrite};
 use crate::ir::{BinaryOp, Builder, Kernel, Label, Op, Stmt, StmtKind, Type, UnaryOp, Value};
 
