@@ -93,7 +93,7 @@ impl Codes {
             (length / self.layout.lanes as u64).checked_ilog2().map_or(0, |log| (1 + log as usize).min(ROW_KINDS - 1));
         self.ladders[stores as usize][kind].get_or_init(|| {
             let (is_short, compile_time) = (kind == 0 && self.kernel.is_some(), self.compile_time);
-            let scalars = (is_short || profile.has_slow_lanes() && self.kernel.is_some()).then_some(Form::Scalars);
+            let scalars = (is_short || profile.has_slow_lanes && self.kernel.is_some()).then_some(Form::Scalars);
             let wider = successors(self.layout.doubled(profile).filter(|_| !is_short), |last| last.doubled(profile));
             let forms = scalars.into_iter().chain(wider.map(Form::Vectors));
             Ladder::new(forms.filter(|_| !self.layout.simd.is_off), compile_time)

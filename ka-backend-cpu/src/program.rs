@@ -36,7 +36,6 @@ pub struct CpuProgram {
     /// The group shape, if the kernel is cooperative. Its groups are then scheduled as others' items are.
     group: Option<[u32; 3]>,
     shared_bytes: usize,
-    buffer_count: usize,
     param_count: usize,
     closures: OnceLock<Tree>,
     native: Option<Codes>,
@@ -56,7 +55,6 @@ impl CpuProgram {
             shared_bytes: kernel.shared_bytes(),
             item_time: lanes * profile.cost.max(1) * NATIVE_PICOSECONDS * (512 / simd.register_bits() as u64),
             item_bytes: if kernel.cooperative { 0 } else { plan.item_bytes() },
-            buffer_count: kernel.buffers.len(),
             param_count: kernel.used_params().iter().map(|&(word, _)| word as usize + 1).max().unwrap_or(0),
             closures: OnceLock::new(),
             split: (!kernel.cooperative && !profile.is_light())
@@ -74,8 +72,8 @@ impl CpuProgram {
     /// As for [`Backend::start`](ka_runtime::backend::Backend::start).
     #[inline]
     pub unsafe fn run(&self, items: [u32; 3], params: &[u64], memories: &mut Pointers) -> Result<Option<RawFault>> {
-        if memories.len() != self.buffer_count || params.len() < self.param_count {
-            let (name, buffers, words) = (&self.plan.name, self.buffer_count, self.param_count);
+        if memories.len() != self.plan.buffer_count || params.len() < self.param_count {
+            let (name, buffers, words) = (&self.plan.name, self.plan.buffer_count, self.param_count);
             bail!(InvalidArgument, "{name} takes {buffers} buffers and {words} parameter words");
         }
         let (items, grain, overhead) = match self.group {

@@ -148,7 +148,7 @@ mod tests {
     }
 
     fn assert_all_grids_are_covered() {
-        for items in [[1, 1, 1], [65, 1, 1], [20_001, 1, 1], [1000, 3, 2], [7, 31, 17], [1, 1, 1000], [9, 50, 131]] {
+        for items in [[1, 1, 1], [65, 1, 1], [20_001, 1, 1], [1000, 3, 2], [7, 31, 17], [1, 1, 1000], [9, 150, 131]] {
             for (micros, is_lower_bound) in [(0, false), (0, true), (20, false), (100_000, false)] {
                 assert_each_item_runs_once(
                     items,

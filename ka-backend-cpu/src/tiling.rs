@@ -4,6 +4,8 @@ use crate::launch::Tile;
 
 /// A band is this much of a plane's data, so that those of a few neighbouring planes stay in the second-level cache.
 const BAND_BYTES: u64 = 96 << 10;
+/// A few smaller planes than this stay in the last cache, and are best read without a break.
+const LEAST_PLANE_BYTES: u64 = 2 << 20;
 /// A part has at least this many planes of its band, for which it also reads their neighbours.
 const LEAST_PLANES: u64 = 16;
 
@@ -24,8 +26,9 @@ impl Tiling {
     /// Makes about `wanted` parts. Rows are cut at multiples of `grain`, and an item touches `item_bytes`.
     pub fn new(whole: Tile, grain: u64, item_bytes: u64, wanted: u64) -> Self {
         let (wanted, depth) = (wanted.max(1), whole.rows / whole.height);
-        let band = BAND_BYTES / whole.end.saturating_mul(item_bytes).max(1);
-        if depth >= LEAST_PLANES && (4..whole.height / 2).contains(&band) {
+        let row_bytes = whole.end.saturating_mul(item_bytes).max(1);
+        let band = BAND_BYTES / row_bytes;
+        if depth >= LEAST_PLANES && band >= 4 && row_bytes.saturating_mul(whole.height) >= LEAST_PLANE_BYTES {
             let bands = whole.height.div_ceil(band);
             let (rows, planes) =
                 (whole.height.div_ceil(bands), depth.div_ceil(wanted.div_ceil(bands)).max(LEAST_PLANES));

@@ -131,6 +131,7 @@ impl<'a> Lowering<'a> {
                 row: Vec::new(),
                 strip: Vec::new(),
                 present,
+                buffer_count: kernel.buffers.len(),
                 tables: kernel.tables.iter().map(packed).collect(),
                 slot_bytes,
                 label_count: kernel.last_label + 1,

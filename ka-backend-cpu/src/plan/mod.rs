@@ -40,6 +40,7 @@ pub struct Plan {
     pub strip: Vec<Step>,
     /// The register that reads [`Source::Present`].
     pub present: Reg,
+    pub buffer_count: usize,
     /// The constant arrays, packed as in memory. They follow the buffers among a launch's memories.
     pub tables: Vec<Vec<u64>>,
     /// The bytes that each lane needs for its private arrays.
@@ -264,19 +265,14 @@ pub struct Profile {
     pub has_loops: bool,
     pub has_scatters: bool,
     pub has_atomics: bool,
-    /// The steps that processors do lane by lane, or nearly.
-    pub slow_steps: usize,
+    /// Whether some step is one that processors do lane by lane, or nearly, other than a look into a table.
+    pub has_slow_lanes: bool,
 }
 
 impl Profile {
     /// Whether there is so little arithmetic that memory sets the pace.
     pub fn is_light(self) -> bool {
         self.cost <= 128
-    }
-
-    /// Whether so many steps go lane by lane that scalar code could be faster.
-    pub fn has_slow_lanes(self) -> bool {
-        24 * self.slow_steps >= self.steps
     }
 }
 
@@ -306,6 +302,7 @@ impl Plan {
             Step::Compute(to, Op::Binary(Mul | Div | DivUnsigned | Rem | RemUnsigned, ..)) => {
                 self.register(to).wide && self.register(to).ty == Type::I64
             }
+            Step::Load(_, Access { base: Base::Memory(number), .. }) if number >= self.buffer_count => false,
             _ => step.access().is_some_and(|access| access.pattern != Pattern::Uniform && !access.is_contiguous()),
         }
     }
@@ -337,7 +334,7 @@ impl Plan {
             profile.steps += 1;
             profile.has_loops |= matches!(step, Step::Loop(_));
             profile.has_atomics |= matches!(step, Step::Atomic(..));
-            profile.slow_steps += usize::from(self.is_slow_in_lanes(step));
+            profile.has_slow_lanes |= self.is_slow_in_lanes(step);
             let words = |reg| u64::from(self.register(reg).ty.bits().div_ceil(32));
             profile.cost += match *step {
                 _ if step.access().is_some_and(|access| access.pattern == Pattern::Scattered) => {
