@@ -187,10 +187,14 @@ impl Lowerer<'_> {
             return None;
         }
         let (left, right) = (self.ir.kernel.op(a), self.ir.kernel.op(b));
+        // Of two products the first is fused, as C compilers do, unless it is a doubling: that is exact, and is a sum.
+        let is_two =
+            |factor| self.ir.kernel.constant(factor).is_some_and(|bits| self.ir.kernel.ty(a).float(bits) == 2.0);
+        let prefers_right = matches!((left, right), (Op::Binary(_, _, y), Op::Binary(BinaryOp::Mul, ..)) if is_two(y));
         let mut signed = |value| if subtracts { self.ir.unary(UnaryOp::Neg, value) } else { value };
         let op = match (left, right) {
+            (Op::Binary(BinaryOp::Mul, x, y), _) if !prefers_right => Op::Fma(x, y, signed(b)),
             (_, Op::Binary(BinaryOp::Mul, x, y)) => Op::Fma(x, signed(y), a),
-            (Op::Binary(BinaryOp::Mul, x, y), _) => Op::Fma(x, y, signed(b)),
             _ => return None,
         };
         Some(self.ir.value(self.ir.kernel.ty(a), op))
