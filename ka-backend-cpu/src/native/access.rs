@@ -1,6 +1,6 @@
 //! Writes loads and stores as LLVM IR.
 //!
-//! Inactive lanes load zeros, never `poison`, which would spread through masks into branches.
+//! Inactive lanes load some value, never `poison`, which would spread through masks into branches.
 
 use ka_runtime::ir::Stored;
 
@@ -125,7 +125,7 @@ impl Emitter<'_> {
         if self.loops > 0 {
             self.prefetch_runs(access, places.iter().filter_map(Place::run));
         }
-        let streams = self.stores == Stores::Streamed && self.layout.streamable.contains(&access.base);
+        let streams = self.streams(access);
         if streams && self.plan.group.is_some() {
             return self.stream_rows(access, &values, &places);
         }
@@ -150,6 +150,11 @@ impl Emitter<'_> {
                 mask => self.store_vector(access, value, place, mask),
             }
         }
+    }
+
+    /// Whether unmasked stores to this memory bypass the cache.
+    fn streams(&self, access: &Access) -> bool {
+        self.stores == Stores::Streamed && self.layout.streamable.contains(&access.base)
     }
 
     /// A group cannot shift its strips to align them, so it streams if its rows happen to start at cache lines.
@@ -182,7 +187,7 @@ impl Emitter<'_> {
         let size = access.ty.size();
         let mask = match (&place, mask) {
             (Place::Run(address, 1), None) => {
-                if self.stores == Stores::Streamed && self.layout.streamable.contains(&access.base) {
+                if self.streams(access) {
                     return self.stream(access, &value, address);
                 }
                 return emit!(self, "store {value}, {address}, align {size}");

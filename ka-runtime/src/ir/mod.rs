@@ -427,6 +427,15 @@ impl Kernel {
         }
     }
 
+    /// Whether an item may return or fault before the end of the body.
+    pub(crate) fn may_end_early(&self) -> bool {
+        let mut may = false;
+        walk(&self.body, &mut |stmt| {
+            may |= matches!(stmt.kind, StmtKind::Check { .. } | StmtKind::Exit(Label::KERNEL))
+        });
+        may
+    }
+
     /// The bytes of shared memory that a group needs, with each buffer that the body uses aligned to 16.
     pub fn shared_bytes(&self) -> usize {
         let bytes = |id: BufferId| {

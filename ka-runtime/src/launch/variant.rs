@@ -7,7 +7,7 @@ use super::pieces::AxisWord;
 use super::threads::Threads;
 use crate::Result;
 use crate::backend::{Backend, KernelInfo, Limits, Program};
-use crate::ir::{self, BufferId, Label, StmtKind, walk};
+use crate::ir::{self, BufferId};
 use crate::lower::{Edges, Lowered, Service};
 use crate::passes::specialise::{Facts, specialise};
 use crate::passes::{self, cooperate::cooperate, record_faults::record_faults};
@@ -51,10 +51,6 @@ impl Variant {
 
         let has_spare_items =
             if cooperative { form.is_ragged && lowered.edges != Edges::WholeGroups } else { !limits.runs_rows };
-        let mut everyone_remains = !has_spare_items;
-        walk(&kernel.body, &mut |stmt| {
-            everyone_remains &= !matches!(stmt.kind, StmtKind::Check { .. } | StmtKind::Exit(Label::KERNEL))
-        });
         let mapping = GridMapping {
             rank: lowered.rank,
             list: form.list.map(|list| (list, lowered.buffer(Service::List))),
@@ -62,7 +58,7 @@ impl Variant {
             first_word: lowered.words + 1,
             has_spare_items,
             groups: form.group_shape.zip(form.raw_group).filter(|_| cooperative),
-            everyone_remains,
+            everyone_remains: !has_spare_items && !kernel.may_end_early(),
         };
         let mut kernel = passes::optimise(backend.map_indices(&kernel, mapping));
         passes::merge_checks(&mut kernel, &|a, b| lowered.checks[a.index()].is_like(&lowered.checks[b.index()]));

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::bundle::Variance;
 use super::rewrite::{Copier, Rewrite};
 use super::uniformity::{Shape, Uniformity};
-use crate::ir::{Address, Buffer, BufferId, Kernel, Label, Layout, Op, Stmt, StmtKind, Stored, Type, Value, walk};
+use crate::ir::{Address, Buffer, BufferId, Kernel, Layout, Op, Stmt, StmtKind, Stored, Type, Value, walk};
 
 /// Two kernels that together do the work of one. Each has its buffers, and then some with a float for each column.
 pub struct Columns {
@@ -17,13 +17,13 @@ pub struct Columns {
 
 /// Splits a mapped kernel that is not cooperative, if all its items run to their end and read nothing that is written.
 pub fn split_columns(kernel: &Kernel) -> Option<Columns> {
-    let mut suits = !kernel.cooperative;
+    let mut suits = !kernel.cooperative && !kernel.may_end_early();
     walk(&kernel.body, &mut |stmt| {
         suits &= match stmt.kind {
             StmtKind::Let(value) => {
                 kernel.op(value).address().is_none_or(|it| !kernel.buffers[it.buffer.index()].writable)
             }
-            StmtKind::Check { .. } | StmtKind::Exit(Label::KERNEL) | StmtKind::SetSlot { .. } => false,
+            StmtKind::SetSlot { .. } => false,
             _ => true,
         };
     });

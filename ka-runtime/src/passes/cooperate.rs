@@ -11,6 +11,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::rewrite::{Copier, Rewrite};
+use super::simplify::exits_in;
 use crate::ir::{
     Address, Barrier, BinaryOp, Block, BufferId, CompareOp, Counter, Kernel, Label, Op, Stmt, StmtKind, Type, UnaryOp,
     Value, Var, walk,
@@ -101,12 +102,6 @@ fn survey(
         }
     }
     any
-}
-
-fn exits_in(block: &[Stmt]) -> FxHashSet<Label> {
-    let mut labels = FxHashSet::default();
-    walk(block, &mut |stmt| labels.extend(if let StmtKind::Exit(label) = stmt.kind { Some(label) } else { None }));
-    labels
 }
 
 impl<'a> Rewrite<'a> for Spine<'a> {
@@ -376,11 +371,9 @@ impl<'a> Spine<'a> {
             let (mark, mut goes_on, mut new_counter) = (this.copier.ir.mark(), loses_items.then_some(always), None);
             match (counter, count) {
                 (Some(counter), Some(count)) => goes_on = Some(this.count_by_hand(counter, count)),
-                (Some(Counter { value, start, end, signed }), None) => {
-                    let counter = this.copier.ir.counter(this.copier.value(start), this.copier.value(end), signed);
-                    this.copier.set_value(value, counter.value);
-                    this.trusted.insert(value);
-                    new_counter = Some(counter);
+                (Some(counter), None) => {
+                    this.trusted.insert(counter.value);
+                    new_counter = Some(this.copier.renew_counter(counter));
                 }
                 (None, _) => {}
             }

@@ -38,6 +38,13 @@ pub fn outer_vars_set_in(block: &[Stmt]) -> Vec<Var> {
     set
 }
 
+/// The labels that a block has an exit to.
+pub fn exits_in(block: &[Stmt]) -> rustc_hash::FxHashSet<Label> {
+    let mut labels = rustc_hash::FxHashSet::default();
+    walk(block, &mut |stmt| labels.extend(if let StmtKind::Exit(label) = stmt.kind { Some(label) } else { None }));
+    labels
+}
+
 impl<'a> Rewrite<'a> for Simplifier<'a> {
     fn copier(&mut self) -> &mut Copier<'a> {
         &mut self.copier
@@ -217,14 +224,12 @@ impl<'a> Simplifier<'a> {
             return false;
         }
         let (most, label, mut passes) = (self.most_passes(body), self.copier.renew_label(label), 0);
-        let leaves = |block: &[Stmt]| {
-            let mut leaves = false;
-            walk(block, &mut |stmt| leaves |= matches!(stmt.kind, StmtKind::Exit(left) if left == label));
-            leaves
-        };
         let unrolled = self.nested(|this| {
             let mut pass = this.copier.ir.mark();
-            while passes < most && this.copier.ir.is_reachable() && !leaves(this.copier.ir.since(pass)) {
+            while passes < most
+                && this.copier.ir.is_reachable()
+                && !exits_in(this.copier.ir.since(pass)).contains(&label)
+            {
                 (pass, passes) = (this.copier.ir.mark(), passes + 1);
                 this.append(body);
             }
