@@ -7,6 +7,7 @@ mod arrays;
 mod devices;
 #[cfg(feature = "cpu")]
 mod environment;
+mod forgeries;
 mod host;
 mod launches;
 mod recordings;

@@ -101,8 +101,9 @@ impl Space<'_> {
     /// The space as a box, if it is a plain one of this rank.
     pub(crate) fn as_region<const N: usize>(&self) -> Option<Region<N>> {
         let shape = std::array::from_fn(|axis| self.extent[axis] as usize);
+        let is_box = self.list.is_none() && self.pattern.is_none() && self.mapping.is_none();
         // A box of rank 0 cannot be empty.
-        (self.list.is_none() && self.pattern.is_none() && self.mapping.is_none() && (N > 0 || !self.is_empty()))
+        (is_box && self.rank == N && (N > 0 || !self.is_empty()))
             .then(|| Region::new(shape).offset(std::array::from_fn(|axis| self.first[axis] as isize)))
     }
 

@@ -7,7 +7,7 @@ use ka_macros::{DeviceType, device};
 use super::{IndexSpace, Region, Space};
 use crate::item::Item;
 use crate::twin::{Body, CalleeFn, Twin};
-use crate::types::{DeviceType, Flat, Ty};
+use crate::types::{DeviceType, Flat, NotElement, Ty};
 use crate::{Result, bail};
 
 /// An index space of your own: a box of items, and a function from each to the index that the kernel sees.
@@ -147,6 +147,7 @@ pub struct Checkerboard<const N: usize> {
     /// Negative for a box that cannot be launched.
     shape: [isize; N],
     colour: isize,
+    _invariant: NotElement,
 }
 
 impl<const N: usize> Checkerboard<N> {
@@ -157,7 +158,7 @@ impl<const N: usize> Checkerboard<N> {
         } else {
             [isize::MIN; N]
         };
-        Self { origin: region.origin(), shape, colour: (colour % 2) as isize }
+        Self { origin: region.origin(), shape, colour: (colour % 2) as isize, _invariant: NotElement {} }
     }
 
     /// Every index, in row-major order. There is none if the box cannot be launched.

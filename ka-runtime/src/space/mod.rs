@@ -85,7 +85,8 @@ pub trait IndexSpace<const N: usize>: Sized {
 
     /// The space as an index list, if it is one.
     fn as_list(&self) -> Option<IndexList<N>> {
-        self.space().ok()?.list.cloned().map(IndexList)
+        // A user's space may stand for one of another rank, whose list has another layout.
+        self.space().ok().filter(|space| space.rank == N)?.list.cloned().map(IndexList)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The types that can cross from the host into a kernel.
 
 mod element;
+mod not_element;
 mod number;
 mod record;
 mod short_list;
@@ -8,6 +9,7 @@ mod short_list;
 pub use element::{Bytes, Element, Words, decode_into, element_bytes, encode, with_decoded, zeroed_vec};
 pub(crate) use element::{decode, empty_vec, encode_into, layout, stored, zero};
 use ka_syntax::Primitive;
+pub(crate) use not_element::NotElement;
 pub use number::{Integer, Number};
 pub use record::{Declaration, Record, RecordKind, Variant};
 pub use short_list::ShortList;
