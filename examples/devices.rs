@@ -28,7 +28,7 @@ fn main() -> ka::Result<()> {
         row("items in a unit at once", or_unknown(limits.resident_items));
         row("items in a group", limits.max_group_size);
         row("shared memory of a group", format!("{} KiB", limits.max_shared_bytes >> 10));
-        row("subgroups", limits.subgroup_size.map_or("emulated".to_owned(), |size| format!("{size} items")));
+        row("subgroup instructions", limits.subgroup_size.map_or("none".to_owned(), |size| format!("{size} lanes")));
         row("f64", yes_or_no(limits.f64));
         row("launches are queued", yes_or_no(limits.queued));
         row("queues overlap", yes_or_no(device.backend().sibling(Priority::High)?.is_some()));

@@ -24,7 +24,7 @@ fn keep_segments<T: Element>(
     let mut next = team.offset(Some(ends), 0) as usize;
     team.sweep(value, |row, value| {
         let is_kept = row.is_inside & keeps(value);
-        let keepers = item.subgroup().ballot(is_kept) as u32;
+        let keepers = item.native_subgroup().ballot(is_kept) as u32;
         let to = next + team.count_before(keepers) as usize;
         // A lone item writes what it will overwrite too, to spare a branch that no processor could predict.
         if (is_kept | (team.lanes == 1)) & (to < end) {

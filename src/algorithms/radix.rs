@@ -67,7 +67,7 @@ fn count_digits<K: SortKey>(item: Item, counts: &mut View<u32>, keys: &View<K>, 
 /// Takes the next places of a digit for the lanes that have it, in their order.
 #[device]
 fn claim(item: Item, team: Team, next: &mut u32, digit: isize, has_key: bool) -> u32 {
-    let subgroup = item.subgroup();
+    let subgroup = item.native_subgroup();
     let mut peers = subgroup.ballot(has_key) as u32;
     if team.lanes > 1 {
         #[unroll]

@@ -36,7 +36,7 @@ fn total_segments<T: Element>(
     team.sweep(
         |place| values[place],
         |row, value| {
-            total = op(total, item.subgroup().reduce(if row.is_inside { value } else { identity }, &op));
+            total = op(total, item.native_subgroup().reduce(if row.is_inside { value } else { identity }, &op));
         },
     );
     if team.lane == 0 && totals.contains(team.number) {
@@ -55,7 +55,7 @@ fn scan_segments<T: Element>(
     identity: T,
     op: impl Fn(T, T) -> T,
 ) {
-    let (team, subgroup) = (segments.team(item), item.subgroup());
+    let (team, subgroup) = (segments.team(item), item.native_subgroup());
     let mut carry = team.offset(ends, identity);
     team.sweep(
         |place| values[place],

@@ -92,11 +92,11 @@ pub struct Team {
 impl Segments {
     /// How many places a whole group takes.
     pub fn tile(self, item: Item) -> isize {
-        (item.group_size() / item.subgroup().size()).max(1) * self.segment
+        (item.group_size() / item.native_subgroup().size()).max(1) * self.segment
     }
 
     pub fn team(self, item: Item) -> Team {
-        let (subgroup, size) = (item.subgroup(), item.group_size());
+        let (subgroup, size) = (item.native_subgroup(), item.group_size());
         let (lanes, is_only) = (size.min(subgroup.size()), size <= subgroup.size());
         let (place, lane) = if is_only { (0, item.local_position()) } else { (subgroup.index(), subgroup.lane()) };
         let per_group = size / lanes;

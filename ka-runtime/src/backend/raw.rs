@@ -114,8 +114,8 @@ pub struct Limits {
     pub max_groups: [u32; 3],
     /// The most [shared bytes](crate::ir::Kernel::shared_bytes) of a group.
     pub max_shared_bytes: usize,
-    /// The items in a subgroup, if the device has instructions for subgroups of one size: a power of two up to 32.
-    /// Otherwise the library makes subgroups of 32 from shared memory.
+    /// How many consecutive items one subgroup instruction reaches, if the device has those: a power of two up to 32.
+    /// A kernel's own subgroups always have 32 items, and use shared memory where this falls short.
     pub subgroup_size: Option<usize>,
     /// How many compute units it has, if it can tell.
     pub compute_units: Option<usize>,

@@ -96,6 +96,13 @@ impl<const N: usize> Item<N> {
     pub fn subgroup(self) -> Subgroup {
         Subgroup::of(self.local_position() as u32, self.group_size() as u32)
     }
+
+    /// As [`subgroup`](Self::subgroup), with only the [lanes](crate::backend::Limits::subgroup_size) that one
+    /// instruction reaches, if the device has such instructions. It is for work whose result does not depend on them.
+    #[doc(hidden)]
+    pub fn native_subgroup(self) -> Subgroup<true> {
+        Subgroup::of(self.local_position() as u32, self.group_size() as u32)
+    }
 }
 
 /// Whether the kernel has a `return`.

@@ -6,33 +6,43 @@ use super::atomic::atomic_or;
 use super::tree::{after, prepend};
 use super::{everyone_remains, flags, meet, no_item_on_the_host, scratch};
 use crate::lower::{GroupIntrinsic, Intrinsic};
-use crate::types::Element;
+use crate::types::{Element, NotElement};
 
-/// The size of the subgroups that are made from shared memory. It is CUDA's, so that results agree.
-const EMULATED_SIZE: u32 = 32;
+/// The lanes of a subgroup. It is CUDA's warp, so that a kernel written for warps is right on every device.
+const SIZE: u32 = 32;
 
-/// Consecutive items of a group that exchange values cheaply, each in its own *lane*.
+/// 32 consecutive items of a group that exchange values cheaply, each in its own *lane*.
 ///
 /// The last subgroup of a group may be short, and an item that has returned has left its lane. Every method but
 /// [`size`](Self::size), [`lane`](Self::lane) and [`index`](Self::index) is a point where the whole group meets, as
 /// at a barrier. None orders accesses to memory.
+///
+/// Only [`Item::subgroup`](crate::Item::subgroup) makes one, so it is not an [`Element`]. `NATIVE` is for the library,
+/// whose own algorithms also work in the narrower subgroups that some hardware has.
 #[derive(Clone, Copy, Debug, DeviceType)]
-pub struct Subgroup {
+pub struct Subgroup<const NATIVE: bool = false> {
+    /// Below `group_size`. Shared memory is indexed by it without checks.
     place: u32,
     group_size: u32,
+    _invariant: NotElement,
 }
 
 #[device(library)]
-impl Subgroup {
+impl<const NATIVE: bool> Subgroup<NATIVE> {
     pub(super) fn of(place: u32, group_size: u32) -> Self {
-        Self { place, group_size }
+        Self { place, group_size, _invariant: NotElement {} }
     }
 
     fn width(self) -> u32 {
-        if native_size() > 0 { native_size() } else { EMULATED_SIZE }
+        if NATIVE && native_size() > 0 { native_size() } else { SIZE }
     }
 
-    /// How many lanes a subgroup has: a power of two that depends on the device, and 32 on the CPU and on CUDA.
+    /// Whether one subgroup instruction reaches all the lanes.
+    fn is_native(self) -> bool {
+        native_size() == self.width()
+    }
+
+    /// How many lanes a subgroup has, which is 32 on every device.
     pub fn size(self) -> isize {
         self.width() as isize
     }
@@ -56,12 +66,18 @@ impl Subgroup {
         if self.group_size == 1 {
             return condition as u32;
         }
-        if native_size() > 0 {
+        if self.is_native() {
             return native_ballot(condition);
         }
-        let ballots = flags(self.group_size.div_ceil(EMULATED_SIZE));
-        if condition {
-            atomic_or(&mut ballots[self.index()], 1 << self.lane());
+        let (ballots, lane) = (flags(self.group_size.div_ceil(SIZE)), self.lane() as u32);
+        if native_size() > 0 {
+            // The first voter of each native subgroup reports for all of it.
+            let (bits, native_lane) = (native_ballot(condition), lane % native_size());
+            if bits.trailing_zeros() == native_lane {
+                atomic_or(&mut ballots[self.index()], bits << (lane - native_lane));
+            }
+        } else if condition {
+            atomic_or(&mut ballots[self.index()], 1 << lane);
         }
         meet();
         let votes = ballots[self.index()];
@@ -94,18 +110,21 @@ impl Subgroup {
         self.lanes().trailing_zeros() as isize == self.lane()
     }
 
-    /// The value of a lane that has an item.
-    fn fetch<T: Element>(self, value: T, lane: u32) -> T {
+    /// The value of a lane that has an item, and that lies in the same aligned run of `span` lanes as the caller's.
+    fn fetch<T: Element>(self, value: T, lane: u32, span: u32) -> T {
         if self.group_size == 1 {
             return value;
         }
-        if native_size() > 0 {
+        if self.is_native() {
             return native_shuffle(value, lane);
+        }
+        if native_size() > 0 && span <= native_size() {
+            return native_shuffle(value, lane % native_size());
         }
         let values = scratch::<T>(self.group_size);
         values[self.place] = value;
         meet();
-        let fetched = values[self.place - self.place % EMULATED_SIZE + lane];
+        let fetched = values[self.place - self.place % SIZE + lane];
         meet();
         fetched
     }
@@ -114,7 +133,7 @@ impl Subgroup {
     pub fn shuffle<T: Element>(self, value: T, lane: isize) -> T {
         let lanes = self.lanes();
         let has_item = (0..self.size()).contains(&lane) && lanes >> lane & 1 != 0;
-        self.fetch(value, (if has_item { lane } else { self.lane() }) as u32)
+        self.fetch(value, (if has_item { lane } else { self.lane() }) as u32, SIZE)
     }
 
     /// [`shuffle`](Self::shuffle) from the lane this many below.
@@ -134,7 +153,7 @@ impl Subgroup {
 
     /// The value of the first lane that has an item.
     pub fn broadcast<T: Element>(self, value: T) -> T {
-        self.fetch(value, self.lanes().trailing_zeros())
+        self.fetch(value, self.lanes().trailing_zeros(), SIZE)
     }
 
     /// Combines the lanes' values, in their order, and gives each the result. `op` should be associative.
@@ -168,7 +187,7 @@ impl Subgroup {
             } else {
                 (if has_other { others } else { 1 << lane }).trailing_zeros()
             };
-            let (other, is_right) = (self.fetch(total, source), lane & half != 0);
+            let (other, is_right) = (self.fetch(total, source, 2 * half), lane & half != 0);
             if has_other {
                 let (left, right) = if is_right { (other, total) } else { (total, other) };
                 if scans && is_right {
@@ -181,7 +200,7 @@ impl Subgroup {
     }
 }
 
-/// The size of the device's own subgroups, or zero if it has none.
+/// How many lanes the device's subgroup instructions reach, at most [`SIZE`]; or zero if it has none.
 #[device(library)]
 #[intrinsic(Intrinsic::Group(GroupIntrinsic::SubgroupSize))]
 pub fn native_size() -> u32 {

@@ -33,7 +33,7 @@ pub fn combine_group<T: Element, const N: usize>(
     let (place, size) = (item.local_position() as u32, item.group_size() as u32);
     let (mut leaf_value, mut before, mut leads, mut width) = (value, None, true, 1);
     if native_size() > 0 {
-        let subgroup = item.subgroup();
+        let subgroup = item.native_subgroup();
         (leaf_value, before) = subgroup.combine(value, op, scans);
         (leads, width) = (subgroup.is_first(), native_size());
     }

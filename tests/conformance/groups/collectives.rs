@@ -169,7 +169,7 @@ fn subgroups_exchange_values_among_the_remaining_lanes() {
         out[item.global()] = exchange(item);
     }
     on_each_device(|device| {
-        let width = device.description().limits.subgroup_size.unwrap_or(32) as isize;
+        let width = 32;
         for case @ (count, group, thins) in [CASES[0], CASES[1], CASES[4]] {
             let (mut out, space) = (device.zeros([count])?, count.group(group));
             if thins {
@@ -195,6 +195,33 @@ fn subgroups_exchange_values_among_the_remaining_lanes() {
                 };
                 assert_eq!(out[own], expected, "item {own} of {case:?}");
             }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_subgroup_has_32_items_and_adds_them_in_one_tree() {
+    /// A subgroup may be a field, though no array can hold one.
+    #[derive(Clone, Copy, DeviceType)]
+    struct Warp(ka::Subgroup);
+
+    #[kernel]
+    fn add(item: Item, out: &mut View<(u32, f32)>, values: &View<f32>) {
+        let Warp(subgroup) = Warp(item.subgroup());
+        out[item.global()] = (subgroup.reduce(1, |a, b| a + b), subgroup.reduce(values[item.global()], |a, b| a + b));
+    }
+    fn in_pairs(values: &[f32]) -> f32 {
+        let (left, right) = values.split_at(values.len() / 2);
+        if left.is_empty() { right[0] } else { in_pairs(left) + in_pairs(right) }
+    }
+    let values = Vec::from_iter((1..=128).map(|number| 1.0 / number as f32));
+    on_each_device(|device| {
+        for group in [4, 16, 32, 128] {
+            let (mut out, lanes) = (device.zeros([128])?, group.min(32));
+            device.launch(128.group(group), add(&mut out, &device.upload(&values)?))?;
+            let expected = values.chunks(lanes).flat_map(|own| vec![(lanes as u32, in_pairs(own)); lanes]);
+            assert_eq!(out.to_vec()?, Vec::from_iter(expected), "in groups of {group}");
         }
         Ok(())
     });
