@@ -41,7 +41,8 @@ struct DryRun {
     started: Arc<Mutex<Started>>,
 }
 
-impl Backend for DryRun {
+// SAFETY: it runs nothing, and gives no address.
+unsafe impl Backend for DryRun {
     fn description(&self) -> &Description {
         &self.description
     }

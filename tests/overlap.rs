@@ -34,7 +34,8 @@ struct Noting {
     notes: Arc<Mutex<Notes>>,
 }
 
-impl Backend for Noting {
+// SAFETY: the CPU's backend does all the work, at once.
+unsafe impl Backend for Noting {
     fn description(&self) -> &Description {
         &self.description
     }

@@ -8,7 +8,8 @@ struct Refusing(Description);
 
 const REFUSAL: &str = "the backend was reached";
 
-impl Backend for Refusing {
+// SAFETY: it compiles nothing, so nothing runs, and it gives no address.
+unsafe impl Backend for Refusing {
     fn description(&self) -> &Description {
         &self.0
     }

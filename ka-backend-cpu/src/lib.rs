@@ -114,7 +114,9 @@ fn address(memory: &Memory) -> Result<*mut u8> {
     }
 }
 
-impl Backend for CpuBackend {
+// SAFETY: its memories are zeroed host allocations, both executors make only the plan's accesses, and all work has
+// ended when its call returns.
+unsafe impl Backend for CpuBackend {
     fn description(&self) -> &Description {
         &self.description
     }

@@ -142,7 +142,9 @@ fn launch_of<'a>(program: &'a dyn Program, grid: &Grid, words: &[u64], buffers: 
     Ok(Launch { function, grid: *grid, shared_bytes: module.shared_bytes, starts_early: module.starts_early, params })
 }
 
-impl Backend for CudaBackend {
+// SAFETY: its memories and addresses are the driver's, its PTX makes only the kernel's accesses, and all its work goes
+// through one stream.
+unsafe impl Backend for CudaBackend {
     fn description(&self) -> &Description {
         &self.description
     }

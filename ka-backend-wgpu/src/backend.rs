@@ -144,7 +144,9 @@ pub(crate) fn block(memory: &Memory) -> Result<&Arc<Block>> {
     Ok(&downcast::<DeviceMemory>(memory)?.block)
 }
 
-impl Backend for WgpuBackend {
+// SAFETY: its memories are wgpu's buffers, its shaders make only the kernel's accesses, and all its work goes through
+// one queue. It gives no address.
+unsafe impl Backend for WgpuBackend {
     fn description(&self) -> &Description {
         &self.description
     }

@@ -26,7 +26,16 @@ use crate::{Result, ir};
 /// A backend writes the required methods, which know nothing of index spaces. Any thread may call them, and
 /// several at once. Reads, writes, copies and starts take effect in the order of the calls. The runtime passes a backend
 /// only memories and programs of its own making, and may drop them while work that uses them is still queued.
-pub trait Backend: Any + Send + Sync {
+///
+/// # Safety
+/// The runtime makes unchecked accesses on a backend's word, so each method, provided or not, does what its
+/// documentation says, and so do the [`Program`]s, [`Fence`]s, [`Download`]s and [`Graph`]s that it returns. Above all:
+/// - the description never changes, and its limits are true;
+/// - a memory has the bytes that were asked for, all initialised, and shares none with another;
+/// - an address is that of the memory, and stays valid until the memory is dropped;
+/// - a program makes only the accesses of its kernel, and a race between its items gives no worse than some value;
+/// - work keeps its order, and has ended once a wait for it returns.
+pub unsafe trait Backend: Any + Send + Sync {
     /// The device's name and limits, which never change.
     fn description(&self) -> &Description;
 

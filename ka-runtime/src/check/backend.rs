@@ -24,7 +24,8 @@ impl<B: Backend> Checked<B> {
     }
 }
 
-impl<B: Backend> Backend for Checked<B> {
+// SAFETY: the inner backend does all the work, and the limits are no wider than its own.
+unsafe impl<B: Backend> Backend for Checked<B> {
     fn description(&self) -> &Description {
         &self.description
     }

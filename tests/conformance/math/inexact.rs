@@ -36,7 +36,8 @@ fn split_operations(block: &mut Block, values: &mut Vec<Definition>) {
     }
 }
 
-impl Backend for Inexact {
+// SAFETY: the CPU's backend does the work, on a kernel with the same accesses and checks.
+unsafe impl Backend for Inexact {
     fn compile(&self, kernel: &Kernel) -> Result<Box<dyn Program>> {
         let mut kernel = kernel.clone();
         split_operations(&mut kernel.body, &mut kernel.values);
