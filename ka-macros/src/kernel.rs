@@ -6,8 +6,8 @@ use syn::parse::Parser;
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{
-    Expr, FnArg, Generics, ItemFn, LitStr, Pat, PathArguments, ReturnType, Signature, Type, TypeParamBound,
-    WherePredicate, parse_quote,
+    Expr, FnArg, GenericParam, Generics, ItemFn, LitStr, Pat, PathArguments, ReturnType, Signature, Type,
+    TypeParamBound, WherePredicate, parse_quote,
 };
 
 use crate::Errors;
@@ -74,6 +74,8 @@ pub fn expand(options: TokenStream, mut function: ItemFn) -> TokenStream {
     let mut params = twin::name_params(&mut host);
     params[0].1 = quote!(::ka::__private::Site::<#item_type>(::ka::__private::Unknown));
     host.inputs = host.inputs.into_iter().skip(1).collect();
+    let original = private_ident("original");
+    let mut run_original = call_of_original(&original, &host);
     let arguments = host_params(&mut host, &mut params[1..]);
     host.output = parse_quote!(-> ::ka::Call<#name, impl ::ka::__private::Arguments, #rank>);
 
@@ -81,7 +83,7 @@ pub fn expand(options: TokenStream, mut function: ItemFn) -> TokenStream {
     let mut body =
         twin::twin_body(&function.sig, params, None, Source::User(&function.block, &surroundings), &mut errors);
     if !errors.0.is_empty() {
-        body = twin::failed_body();
+        (body, run_original) = (twin::failed_body(), quote!(|_, _| ()));
     }
     let group = group.map(|group| quote_spanned!(group.span()=> .in_groups_of(#group)));
     let edges = edges.map(|edges| quote!(.#edges()));
@@ -90,21 +92,39 @@ pub fn expand(options: TokenStream, mut function: ItemFn) -> TokenStream {
     let allowances = hidden.clone().into_iter().skip(2).collect::<TokenStream>();
     function.attrs.clear();
     function.vis = syn::Visibility::Inherited;
-    function.sig.ident = Ident::new("original", name.span());
+    function.sig.ident = Ident::new(&original.to_string(), name.span());
     WithoutHints.visit_block_mut(&mut function.block);
     quote! {
         #(#attrs)*
         #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations)]
         #vis #host {
-            // rustc checks the body as the user wrote it, borrows included.
-            { #[allow(dead_code)] #function }
+            // rustc checks the body as the user wrote it, borrows included, and the `check` device runs it.
+            #[allow(dead_code)] #function
             #allowances
             let #twin: ::ka::__private::Twin<_, ()> = { #body };
-            ::ka::__private::kernel_call::<#name, _, _, #rank>(#twin, #fused, #arguments) #group #edges
+            ::ka::__private::kernel_call::<#name, _, _, #rank>(#twin, #fused, #arguments, #run_original) #group #edges
         }
         #hidden #vis enum #name {}
         #errors
     }
+}
+
+/// A closure that calls the user's function with an item and the nested pairs of `host_params`.
+fn call_of_original(original: &Ident, host: &Signature) -> TokenStream {
+    let (item, mut pairs, mut arguments) = (private_ident("item"), quote!(()), Vec::new());
+    for (number, input) in host.inputs.iter().enumerate().rev() {
+        let FnArg::Typed(typed) = input else { continue };
+        let name = private_ident(format_args!("value{number}"));
+        pairs = quote!((#name, #pairs));
+        let is_function = function_params(&typed.ty, &host.generics).is_some();
+        arguments.insert(0, if is_function { quote!(::ka::__private::host_function(#name)) } else { quote!(#name) });
+    }
+    let generics = host.generics.params.iter().filter_map(|param| match param {
+        GenericParam::Type(param) => Some(&param.ident),
+        GenericParam::Const(param) => Some(&param.ident),
+        GenericParam::Lifetime(_) => None,
+    });
+    quote!(|#item, #pairs| #original::<#(#generics),*>(#item, #(#arguments),*))
 }
 
 /// The type of the first parameter and its rank, if it is an `Item`.

@@ -126,7 +126,8 @@ impl VisitMut for Unsupported<'_> {
     }
 }
 
-/// Removes `#[unroll]`, which only the twin understands, from the original.
+/// Removes `#[unroll]`, which only the twin understands, from the original. It also keeps the original from printing
+/// when the `check` device runs it.
 pub struct WithoutHints;
 
 impl VisitMut for WithoutHints {
@@ -134,8 +135,36 @@ impl VisitMut for WithoutHints {
         attributes.retain(|attribute| !attribute.path().is_ident("unroll"));
     }
 
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        visit_mut::visit_expr_mut(self, expr);
+        if let Expr::Macro(call) = expr
+            && let Some(once) = printing_once(&call.mac)
+        {
+            *expr = once;
+        }
+    }
+
+    fn visit_stmt_mut(&mut self, stmt: &mut syn::Stmt) {
+        visit_mut::visit_stmt_mut(self, stmt);
+        if let syn::Stmt::Macro(call) = stmt
+            && let Some(once) = printing_once(&call.mac)
+        {
+            let attributes = &call.attrs;
+            *stmt = parse_quote!(#(#attributes)* #once;);
+        }
+    }
+
     // An inner item has a macro of its own.
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}
+
+/// A call of `println!` or its kin that evaluates its arguments always, and prints only outside the `check` device.
+fn printing_once(call: &syn::Macro) -> Option<Expr> {
+    let (syn::Macro { path, tokens, .. }, text) = (call, private_ident("text"));
+    let arguments = if tokens.is_empty() { quote!("") } else { tokens.clone() };
+    ["print", "println", "eprint", "eprintln"].contains(&body::last_name(path).as_str()).then(
+        || parse_quote!(::ka::__private::print_once(::core::format_args!(#arguments), |#text| #path!("{}", #text))),
+    )
 }
 
 /// Gives the parameters plain names. Returns their patterns, and an expression for the site of each.

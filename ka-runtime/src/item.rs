@@ -3,6 +3,7 @@
 use ka_macros::device;
 
 use crate::lower::Intrinsic;
+use crate::space::MAX_RANK;
 use crate::types::{Declaration, Record, RecordKind, Variant};
 
 /// One item of a launch of rank `N`: a kernel's first parameter.
@@ -20,6 +21,37 @@ pub struct Item<const N: usize = 1> {
     is_listed: bool,
     may_be_spare: bool,
     is_skipped: bool,
+}
+
+/// An item of any rank, as the host makes one.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ItemPlace {
+    pub global: [isize; MAX_RANK],
+    pub coordinate: [isize; MAX_RANK],
+    pub extent: [isize; MAX_RANK],
+    pub group_shape: [isize; MAX_RANK],
+    pub is_listed: bool,
+    pub may_be_spare: bool,
+    pub is_skipped: bool,
+}
+
+impl<const N: usize> Item<N> {
+    pub(crate) fn at(place: &ItemPlace) -> Self {
+        let &ItemPlace { is_listed, may_be_spare, is_skipped, .. } = place;
+        let [global, coordinate, local, group, extent, group_shape] = [[0; N]; 6];
+        let mut item =
+            Self { global, coordinate, local, group, extent, group_shape, is_listed, may_be_spare, is_skipped };
+        // This runs for each item, often in a debug build, where iterators are slow.
+        let mut axis = 0;
+        while axis < N {
+            let (at, size) = (place.coordinate[axis], place.group_shape[axis]);
+            (item.global[axis], item.extent[axis]) = (place.global[axis], place.extent[axis]);
+            (item.coordinate[axis], item.group_shape[axis]) = (at, size);
+            (item.local[axis], item.group[axis]) = (at % size, at / size);
+            axis += 1;
+        }
+        item
+    }
 }
 
 impl<const N: usize> Record for Item<N> {

@@ -47,6 +47,7 @@ pub mod __private {
 
     pub use ka_macros::{a_function_that_a_kernel_calls_must_be_marked_as_device, is_hidden};
 
+    pub use crate::check::print_once;
     pub use crate::launch::call::{Arguments, argument, kernel_call};
     pub use crate::library::{functions, macros, methods, mirrors};
     pub use crate::lower::Intrinsic;

@@ -6,6 +6,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use crate::backend::{Backend, Memory};
+use crate::check::WrittenFlags;
 use crate::launch::fault::Mark;
 use crate::queue::{Access, Block, Footprint};
 use crate::types::{Element, element_bytes, encode, encode_into};
@@ -20,6 +21,8 @@ pub(crate) struct Allocation {
     pub mark: Arc<Mark>,
     /// What keeps borrowed memory alive, if that is not the caller.
     pub owner: Option<Box<dyn Any + Send + Sync>>,
+    /// On the `check` device, what has been written of an `uninit` array.
+    pub written: Option<Box<WrittenFlags>>,
     /// The queue that made it, which runs its fills and copies.
     pub queue: Queue,
 }
@@ -35,7 +38,7 @@ impl Allocation {
 
     pub fn of_block(queue: &Queue, block: Block, len: usize, element_bytes: usize) -> Self {
         let (block, queue) = (ManuallyDrop::new(block), queue.clone());
-        Self { block, len, element_bytes, mark: Arc::default(), owner: None, queue }
+        Self { block, len, element_bytes, mark: Arc::default(), owner: None, written: None, queue }
     }
 
     pub fn with_values<T: Element>(queue: &Queue, values: &[T]) -> Result<Arc<Self>> {
@@ -67,6 +70,15 @@ impl Allocation {
     #[inline]
     pub fn memory(&self) -> &Memory {
         &*self.block.memory
+    }
+
+    /// Its written flags. They end with a fault, whose item may have left anything unwritten.
+    pub fn written_flags(&self) -> Option<&WrittenFlags> {
+        self.written.as_deref().inspect(|flags| {
+            if self.mark.is_set() {
+                flags.set_all();
+            }
+        })
     }
 
     /// The host's address of element zero, if the device's memory is the host's.

@@ -75,8 +75,8 @@ impl<T: Element, const N: usize> View<T, N> {
     /// The same elements as host memory, if a device holds them there as the host would.
     pub(super) fn as_host(&self) -> Option<Header<T, N>> {
         let header = self.header();
-        let allocation =
-            header.allocation().filter(|allocation| T::SAME_LAYOUT && !allocation.queue.may_replay_in_place())?;
+        let allocation = header.allocation().filter(|allocation| T::SAME_LAYOUT && allocation.written.is_none());
+        let allocation = allocation.filter(|allocation| !allocation.queue.may_replay_in_place())?;
         let mut on_host = header.with(0, header.origin, header.shape, header.strides);
         on_host.storage = Storage::Host(allocation.host_pointer()?.expose_provenance());
         Some(on_host)

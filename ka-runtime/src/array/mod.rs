@@ -25,6 +25,7 @@ pub use read::Reading;
 pub use view::{View, ViewIndex, signed};
 
 use self::header::Header;
+use crate::check::WrittenFlags;
 use crate::types::{DeviceType, Element, Flat, Ty, element_bytes, empty_vec, zero};
 use crate::{IndexSpace, Queue, Result, Side, bail};
 
@@ -148,9 +149,16 @@ impl Queue {
     /// A new array of this shape with unspecified values, which may be those of an array that has been dropped.
     ///
     /// It is for temporaries that are written before they are read: once the pool is warm, it costs nothing on the
-    /// device at any size.
+    /// device at any size. On the `check` device, to read what has not been written is a fault.
     pub fn uninit<T: Element, const N: usize>(&self, shape: [usize; N]) -> Result<Array<T, N>> {
-        self.allocate(shape, false)
+        let mut array = self.allocate(shape, false)?;
+        if self.device.checking.is_some()
+            && let Storage::Device(allocation) = &mut array.0.storage
+            && let Some(allocation) = Arc::get_mut(allocation)
+        {
+            allocation.written = WrittenFlags::new(self.backend(), T::ty(), allocation.len)?;
+        }
+        Ok(array)
     }
 
     fn allocate<T: Element, const N: usize>(&self, shape: [usize; N], is_zeroed: bool) -> Result<Array<T, N>> {

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 
 use super::{Allocation, Array, Header, Storage, View, element_count};
 use crate::backend::Memory;
+use crate::check::Strided;
 use crate::launch::fault::Effect;
 use crate::queue::{Block, Footprint};
 use crate::types::{Element, element_bytes};
@@ -125,6 +126,12 @@ impl Queue {
                 Err(view) => bail!(InvalidArgument, "{view} is on no device, so it cannot be lent from one"),
             };
             view.allocation.require_device(self, format_args!("the lent array"))?;
+            if let Some(flags) = view.allocation.written_flags().filter(|_| view.is_mutable) {
+                let axes = view.shape.iter().copied().zip(view.strides.iter().copied()).collect();
+                let _turn = self.between_replays();
+                // SAFETY: the view is borrowed uniquely, and replays are held off.
+                unsafe { flags.set(self.backend(), &Strided { first: view.first, axes }) }?;
+            }
             views.push(view);
         }
         let access = |view: &RawView<'a>| {

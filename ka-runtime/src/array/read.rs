@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use super::{Allocation, Header, HostCopy, Storage, View, require_count};
 use crate::backend::{Backend, Download};
+use crate::check::Strided;
 use crate::queue::Verdict;
 use crate::types::{Element, decode, decode_into, empty_vec, zeroed_vec};
 use crate::{Error, ErrorKind, Queue, Result};
@@ -25,6 +26,12 @@ impl<'a, T: Element, const N: usize> Packed<'a, T, N> {
     fn of(view: &View<T, N>, allocation: &'a Allocation) -> Result<(Self, Verdict)> {
         let (reader, own) = (allocation.queue.reader(), view.header());
         reader.refuse_while_recording("read an array")?;
+        if let Some(flags) = allocation.written_flags() {
+            let (elements, _turn) =
+                (Strided { first: own.first, axes: own.axes().collect() }, reader.between_replays());
+            // SAFETY: the view is borrowed, and replays are held off.
+            unsafe { flags.require(reader.backend(), elements, &own.origin, &view) }?;
+        }
         let header = if view.is_contiguous() {
             own.with(0, own.origin, own.shape, own.strides)
         } else {
@@ -107,7 +114,7 @@ impl<T: Element, const N: usize> View<T, N> {
         let Some(steps) = self.steps_within(index) else {
             crate::bail!(InvalidArgument, "index {:?} is outside {self}", index.exact());
         };
-        Ok(self.header().with(steps, [], [], []).view().to_vec()?[0])
+        Ok(self.header().with(steps, super::signed(index), [1; N], [1; N]).view().to_vec()?[0])
     }
 
     /// Starts to copy the elements to the host, as the work so far leaves them, and does not wait.

@@ -66,6 +66,7 @@ impl<T: Element, const N: usize> View<T, N> {
         if let Some(allocation) = self.header().allocation() {
             // If the device has failed, so will the next read.
             let _ = allocation.queue.log().settle(&allocation.queue);
+            allocation.written.iter().filter(|_| allocation.mark.is_set()).for_each(|flags| flags.set_all());
             allocation.mark.set(None);
         }
     }
@@ -122,7 +123,9 @@ impl Queue {
             return self.write_nothing(Some(source), &target, is_whole);
         }
         let [mut to, from] = to.header().paired_with(from.header());
-        if to.is_contiguous() && from.is_contiguous() && !to.view().is_empty() && !self.is_recording() {
+        // Only a kernel sees to written flags.
+        let needs_kernel = self.is_recording() || target.written.is_some() || source.written.is_some();
+        if to.is_contiguous() && from.is_contiguous() && !to.view().is_empty() && !needs_kernel {
             let size = target.element_bytes;
             let accesses = || vec![target.access(to.footprint(), true), source.access(from.footprint(), false)];
             let effect = Effect::of_copy(Some(&source.mark), &target.mark, is_whole);
@@ -144,7 +147,7 @@ impl Queue {
 
     /// A new array on this device with the indices and the values of a view on any.
     pub fn copy_of<T: Element, const N: usize>(&self, view: &View<T, N>) -> Result<Array<T, N>> {
-        let mut array = self.uninit(view.shape())?.with_origin(view.origin());
+        let mut array = self.allocate(view.shape(), false)?.with_origin(view.origin());
         array.copy_from(view)?;
         Ok(array)
     }
@@ -157,7 +160,8 @@ impl Queue {
 
     /// `values` has one for each element.
     fn write<T: Element, const N: usize>(&self, view: &mut View<T, N>, values: &[T]) -> Result<()> {
-        if !view.is_contiguous() || self.is_recording() {
+        let has_flags = view.header().allocation().is_some_and(|target| target.written.is_some());
+        if !view.is_contiguous() || self.is_recording() || has_flags {
             let packed = Allocation::with_values(self, values)?;
             return self.copy(view, Header::dense(Storage::Device(packed), view.shape()).view());
         }

@@ -6,6 +6,7 @@ use std::ops::{Index, IndexMut, Range};
 use ka_macros::device;
 
 use super::{Header, Storage};
+use crate::check::{Codec, copied_element, is_running_original};
 use crate::lower::{Arithmetic, Intrinsic};
 use crate::space::Region;
 use crate::types::{DeviceType, Element, Flat, Integer, Ty};
@@ -197,7 +198,12 @@ impl<T, const N: usize> View<T, N> {
     }
 
     #[track_caller]
-    fn host_element(&self, index: impl ViewIndex<N>) -> *mut T {
+    fn host_element(&self, index: impl ViewIndex<N>, writes: bool) -> *mut T {
+        if is_running_original()
+            && let Some(copy) = copied_element(&self.header().storage, &index.exact(), writes)
+        {
+            return copy.cast();
+        }
         let Some(first) = self.header().host_pointer() else {
             panic!("an array on a device cannot be indexed on the host; index `array.read()?`")
         };
@@ -217,8 +223,9 @@ impl<T, I: ViewIndex<N>, const N: usize> Index<I> for View<T, N> {
 
     #[track_caller]
     fn index(&self, index: I) -> &T {
-        // SAFETY: the element lies in the view, whose owner keeps the memory borrowed.
-        unsafe { &*self.host_element(index) }
+        // SAFETY: the element lies in the view, whose owner keeps the memory borrowed, or in a copy of the view that
+        // outlives the item that is running.
+        unsafe { &*self.host_element(index, false) }
     }
 }
 
@@ -226,7 +233,7 @@ impl<T, I: ViewIndex<N>, const N: usize> IndexMut<I> for View<T, N> {
     #[track_caller]
     fn index_mut(&mut self, index: I) -> &mut T {
         // SAFETY: as in `index`. Only an owner with a unique borrow of these elements gives out a mutable view.
-        unsafe { &mut *self.host_element(index) }
+        unsafe { &mut *self.host_element(index, true) }
     }
 }
 
@@ -258,7 +265,7 @@ impl<T: Element + fmt::Debug, const N: usize> fmt::Debug for View<T, N> {
 // SAFETY: it flattens its storage and the words of `ViewWords`, which reach only elements that are the view's.
 unsafe impl<T: Element, const N: usize> DeviceType for View<T, N> {
     fn ty() -> Ty {
-        Ty::View(Box::new(T::ty()), N)
+        Ty::View(Box::new(T::ty()), N, Codec::of::<T>())
     }
 
     #[inline]

@@ -18,7 +18,9 @@ impl<B: Backend> Checked<B> {
         let mut description = inner.description().clone();
         description.name = if checking.nan { "check:nan" } else { "check" }.to_owned();
         let summary = description.summary;
-        description.summary = Summary::deferred(move || format!("finds races and overflow; {summary}"));
+        description.summary = Summary::deferred(move || {
+            format!("finds races, overflow, unwritten memory and differences from rustc; {summary}")
+        });
         description.limits.max_shared_bytes = description.limits.max_shared_bytes.min(SHARED_BYTES);
         Self { inner, description }
     }

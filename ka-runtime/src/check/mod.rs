@@ -1,14 +1,22 @@
-//! The `check` device: kernels are rewritten to find their own races, and lowered to find overflow and NaNs.
+//! The `check` device: kernels are rewritten to find their own races and reads of unwritten memory, lowered to find
+//! overflow and NaNs, and compared with what rustc makes of them.
 
 mod backend;
+mod compare;
+mod elements;
 mod report;
 mod watch;
+mod written;
 
 pub(crate) use backend::Checked;
-pub(crate) use report::{Launched, describe_conflict};
+pub use compare::{Codec, print_once};
+pub(crate) use compare::{Comparison, Original, Reference, StdFunction, copied_element, is_running_original};
+pub(crate) use elements::Strided;
+pub(crate) use report::{Launched, describe_conflict, describe_place};
 pub(crate) use watch::{Access, Shadows, watch};
+pub(crate) use written::WrittenFlags;
 
-/// What a checking device looks for, beside races, reads of unwritten shared memory and integer overflow.
+/// What a checking device looks for, beside what it always does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Checking {
     /// Whether an operation that makes a NaN out of numbers is a fault.

@@ -1,4 +1,4 @@
-//! Says what a race was.
+//! Says what a race was, and where.
 
 use super::token::{ITEM_SHIFT, SITE_BITS};
 use super::watch::Access;
@@ -30,6 +30,12 @@ pub(crate) fn describe_conflict(
     let (other_access, at) = lowered.shadows.sites[(token as usize & ((1 << SITE_BITS) - 1)) - 1];
     let other =
         launched.map_or("another item".to_owned(), |launched| item(launched, (token as u64 >> ITEM_SHIFT) as i64));
+    let place = describe_place(lowered, words, buffer, element);
+    format!("a race on {place}: {} by {other} at {at}, and {} by", other_access.verb(), access.verb())
+}
+
+/// Names an element of a buffer by its number in memory.
+pub(crate) fn describe_place(lowered: &Lowered, words: &[u64], buffer: BufferId, element: i64) -> String {
     let place = match lowered.views.get(buffer.index()) {
         Some(view) => {
             // From the lowest element, the longest strides are taken first.
@@ -48,8 +54,7 @@ pub(crate) fn describe_conflict(
         }
         None => format!("element {element}"),
     };
-    let name = &lowered.kernel.buffers[buffer.index()].name;
-    format!("a race on {place} of \"{name}\": {} by {other} at {at}, and {} by", other_access.verb(), access.verb())
+    format!("{place} of \"{}\"", lowered.kernel.buffers[buffer.index()].name)
 }
 
 /// Names the item with the number that tokens give it.

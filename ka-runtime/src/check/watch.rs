@@ -3,6 +3,10 @@
 //! Two accesses conflict if different items make them, unless a barrier of their group lies between, both read, or
 //! both are atomic. A scalar keeps the token of its last write. For reads, and likewise for atomics, it keeps the
 //! last, the last by another item, and the last by another group, which is enough to find any conflict.
+//!
+//! An access to a view also tests or sets the [`WrittenFlags`](super::WrittenFlags) of its array, if that has any.
+
+use rustc_hash::FxHashSet;
 
 use super::token::{EPOCH_BITS, ITEM_SHIFT, SITE_BITS};
 use crate::ir::{
@@ -10,6 +14,7 @@ use crate::ir::{
     Location, Op, Stmt, StmtKind, Stored, Type, UnaryOp, Value, Var, walk,
 };
 use crate::lower::{Check, CheckKind};
+use crate::passes::remove_dead_code;
 use crate::passes::rewrite::{Copier, Rewrite};
 use crate::{Result, bail};
 
@@ -41,6 +46,8 @@ impl Access {
 pub(crate) struct Shadows {
     /// Each watched buffer, and the buffer of its tokens.
     pub buffers: Vec<(BufferId, BufferId)>,
+    /// Each view that the kernel uses, and the buffer of its written flags.
+    pub flags: Vec<(BufferId, BufferId)>,
     pub sites: Vec<(Access, Location)>,
 }
 
@@ -50,6 +57,8 @@ struct Watcher<'a> {
     checks: &'a mut Vec<Check>,
     /// The shared buffers that start with no contents.
     unfilled: Vec<BufferId>,
+    /// The values that have an effect on the results. Copying a struct to read one field loads them all.
+    needed: FxHashSet<Value>,
     global: Vec<Value>,
     mapped: &'a [Value],
     item: Value,
@@ -58,16 +67,23 @@ struct Watcher<'a> {
     epoch: Var,
 }
 
-/// Watches the given buffers. `mapped` holds the global index, if a mapping gives it.
+/// Watches the given buffers for races. The first `views` buffers are views, and `mapped` holds the global index, if a mapping gives it.
 pub(crate) fn watch(
     kernel: &Kernel,
     rank: usize,
+    views: usize,
     mapped: &[Value],
     watched: &[BufferId],
     checks: &mut Vec<Check>,
 ) -> Result<(Kernel, Shadows)> {
     let (mut copier, mut shadows, mut unfilled) = (Copier::new(kernel), Shadows::default(), Vec::new());
     let ir = &mut copier.ir;
+    for view in kernel.used_buffers().into_iter().filter(|buffer| buffer.index() < views) {
+        let (original, flags) = (&kernel.buffers[view.index()], BufferId::new(ir.kernel.buffers.len()));
+        let element = Layout::of(vec![Stored::I8; original.element.fields.len()]);
+        ir.kernel.buffers.push(Buffer::global(format!("writes to {}", original.name), original.writable, element));
+        shadows.flags.push((view, flags));
+    }
     for &buffer in kernel.used_buffers().iter().filter(|buffer| watched.contains(buffer)) {
         let (original, shadow) = (&kernel.buffers[buffer.index()], BufferId::new(ir.kernel.buffers.len()));
         let element = Layout::of(vec![Stored::I64; TOKENS as usize * original.element.fields.len()]);
@@ -85,8 +101,11 @@ pub(crate) fn watch(
     let global = (0..rank as u8).map(|axis| ir.value(Type::I64, Op::Item(ItemQuery::Global(axis)))).collect();
     let (item, group) = number_item(ir, rank as u8);
     let zero = ir.integer(Type::I64, 0);
+    let mut pruned = kernel.clone();
+    remove_dead_code(&mut pruned);
+    let needed = pruned.live_values().into_iter().collect();
     let mut watcher =
-        Watcher { epoch: ir.declare(zero), copier, shadows, checks, unfilled, global, mapped, item, group };
+        Watcher { epoch: ir.declare(zero), copier, shadows, checks, unfilled, needed, global, mapped, item, group };
     watcher.append(&kernel.body);
     if watcher.shadows.sites.len() >= 1 << SITE_BITS {
         bail!(
@@ -134,11 +153,16 @@ impl<'a> Rewrite<'a> for Watcher<'a> {
 
     fn stmt(&mut self, stmt: &'a Stmt) {
         match &stmt.kind {
-            StmtKind::Store(address, _) => self.access(Access::Write, *address, false),
+            StmtKind::Store(address, _) => {
+                self.access(Access::Write, *address, false);
+                self.use_flag(*address, false);
+            }
             StmtKind::Let(value) if let Some(address) = self.copier.old.op(*value).address() => {
-                match self.copier.old.op(*value) {
-                    Op::Load(_) => self.access(Access::Read, address, true),
-                    op => self.access(Access::Atomic, address, !matches!(op, Op::Atomic(AtomicOp::Swap, ..))),
+                let op = self.copier.old.op(*value);
+                let needs_contents = !matches!(op, Op::Atomic(AtomicOp::Swap, ..));
+                self.access(if op.has_effect() { Access::Atomic } else { Access::Read }, address, needs_contents);
+                if self.needed.contains(value) {
+                    self.use_flag(address, needs_contents);
                 }
             }
             StmtKind::Barrier(Barrier::Written) => {
@@ -206,6 +230,26 @@ impl Watcher<'_> {
         });
         let is_clear = self.copier.ir.compare(CompareOp::Eq, conflicting, none);
         self.check(is_clear, CheckKind::Conflict { buffer: address.buffer, access }, &[element, conflicting]);
+    }
+
+    /// Tests the written flag of a view's scalar, or else sets it.
+    fn use_flag(&mut self, address: Address, needs_contents: bool) {
+        let Some(&(_, buffer)) = self.shadows.flags.iter().find(|(view, _)| *view == address.buffer) else { return };
+        let (index, ir) = (self.copier.value(address.index), &mut self.copier.ir);
+        let first = Address { buffer, index: ir.integer(Type::I64, 0), displacement: 0, field: 0 };
+        let first = ir.load(first);
+        let (has_flags, mark) = (ir.compare_with(CompareOp::Ne, first, 0), ir.mark());
+        let flag = Address { buffer, index, displacement: address.displacement + 1, ..address };
+        if needs_contents {
+            let (flag, element) = (ir.load(flag), ir.binary_with(BinaryOp::Add, index, address.displacement.into()));
+            let is_written = ir.compare_with(CompareOp::Ne, flag, 0);
+            self.check(is_written, CheckKind::Unwritten { buffer: address.buffer }, &[element]);
+        } else {
+            let set = ir.integer(Type::I32, 1);
+            ir.push(StmtKind::Store(flag, set));
+        }
+        let then = self.copier.ir.take(mark);
+        self.copier.ir.branch(has_flags, then, Vec::new());
     }
 
     fn token(&mut self, access: Access) -> Value {

@@ -13,7 +13,7 @@ use crate::lower::{GroupIntrinsic, Intrinsic, SharedUse};
 use crate::types::{Element, Integer};
 
 fn no_item_on_the_host() -> ! {
-    unreachable!("only a kernel has an `Item`")
+    unreachable!("the host runs no kernel whose items work together")
 }
 
 /// Everything here except [`subgroup`](Self::subgroup) and [`shared_uninit`](Self::shared_uninit) is a point where
@@ -109,7 +109,8 @@ impl<const N: usize> Item<N> {
 #[device(library)]
 #[intrinsic(Intrinsic::Group(GroupIntrinsic::KernelReturns))]
 fn kernel_returns() -> bool {
-    no_item_on_the_host()
+    // The host runs only kernels without collectives, and `is_first` is one where there is a `return`.
+    false
 }
 
 /// Whether every group of the launch is whole, and no item can leave one early.

@@ -204,7 +204,7 @@ impl<const NATIVE: bool> Subgroup<NATIVE> {
 #[device(library)]
 #[intrinsic(Intrinsic::Group(GroupIntrinsic::SubgroupSize))]
 pub fn native_size() -> u32 {
-    no_item_on_the_host()
+    0
 }
 
 #[device(library)]

@@ -3,6 +3,8 @@
 use std::any::TypeId;
 use std::marker::PhantomData;
 
+use crate::check::Original;
+use crate::item::{Item, ItemPlace};
 use crate::lower::Edges;
 use crate::space::GroupShape;
 use crate::twin::{Body, CalleeFn, Twin};
@@ -13,6 +15,8 @@ use crate::types::DeviceType;
 pub struct Call<K, A, const N: usize> {
     pub(crate) arguments: A,
     pub(crate) callee: CalleeFn,
+    /// The kernel as rustc compiled it.
+    original: fn(Item<N>, A),
     /// Tells apart kernels, and the choices of one kernel's generic parameters.
     pub(crate) id: TypeId,
     pub(crate) fused: bool,
@@ -44,6 +48,14 @@ impl<K, A, const N: usize> Call<K, A, N> {
     }
 }
 
+impl<K, A: DeviceType, const N: usize> Original for Call<K, A, N> {
+    unsafe fn run(&self, item: &ItemPlace) {
+        // SAFETY: the caller keeps the borrows among the arguments unique. No device type but `Array` has a destructor,
+        // and the caller has seen to that one. The closure of a `func!` holds only references and `Copy` values.
+        (self.original)(Item::at(item), unsafe { std::ptr::read(&self.arguments) });
+    }
+}
+
 /// The arguments of a call, as nested pairs.
 pub trait Arguments: DeviceType {}
 
@@ -57,10 +69,16 @@ pub fn argument<T: DeviceType>(value: T) -> T {
 
 /// The call of the kernel with this twin.
 #[inline(always)]
-pub fn kernel_call<K, B: Body, A, const N: usize>(_: Twin<B, ()>, fused: bool, arguments: A) -> Call<K, A, N> {
+pub fn kernel_call<K, B: Body, A, const N: usize>(
+    _: Twin<B, ()>,
+    fused: bool,
+    arguments: A,
+    original: fn(Item<N>, A),
+) -> Call<K, A, N> {
     Call {
         arguments,
         callee: B::callee,
+        original,
         id: typeid::of::<(B, A)>(),
         fused,
         edges: Edges::Unsaid,

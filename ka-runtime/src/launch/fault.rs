@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::instance::Instance;
 use crate::backend::RawFault;
-use crate::check::{Launched, describe_conflict};
+use crate::check::{Launched, describe_conflict, describe_place};
 use crate::lower::{CheckKind, Lowered};
 use crate::types::Words;
 use crate::{Error, ErrorKind, Result};
@@ -43,11 +43,7 @@ impl Fault {
                 format!("index {} is outside an array of length {len}, in", details[0] as u64)
             }
             CheckKind::Unwritten { buffer } => {
-                format!(
-                    "element {} of \"{}\", which nobody has written, is read by",
-                    details[0],
-                    lowered.kernel.buffers[buffer.index()].name
-                )
+                format!("{}, which nobody has written, is read by", describe_place(lowered, words, buffer, details[0]))
             }
             CheckKind::Conflict { buffer, access } => {
                 describe_conflict(lowered, words, launched, (buffer, access), [details[0], details[1]])
@@ -60,7 +56,10 @@ impl Fault {
                 )
             }
         };
-        let message = format!("{what} item {item:?} of {} at {}", lowered.kernel.name, check.at);
+        Self::with_message(format!("{what} item {item:?} of {} at {}", lowered.kernel.name, check.at))
+    }
+
+    pub fn with_message(message: String) -> Arc<Self> {
         Arc::new(Self { error: Error::new(ErrorKind::Fault, message), reported: AtomicBool::new(false) })
     }
 

@@ -1,6 +1,6 @@
 //! A kernel with its generic parameters chosen, and the variants that have been compiled of it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
@@ -11,6 +11,7 @@ use super::threads::{Threads, row_words, spreading_size};
 use super::variant::{Form, Variant};
 use crate::array::Allocation;
 use crate::backend::{Backend, Limits};
+use crate::check::Reference;
 use crate::ir::{self, BufferId, ItemQuery, Op};
 use crate::lower::{Edges, Lowered};
 use crate::passes::proof::{Claims, Interval, Proof, Proven};
@@ -30,6 +31,8 @@ const MOST_COMPARED_VIEWS: usize = 16;
 /// A lowered kernel on one device.
 pub struct Instance {
     pub(crate) lowered: Lowered,
+    /// On the `check` device, what its launches are compared through, or why they cannot be.
+    pub(crate) reference: OnceLock<Result<Box<Reference>, String>>,
     proof: Proof,
     /// Sets of facts about the views' layouts, each of which holds or fails as a whole.
     layout_facts: Vec<Vec<(u32, Word)>>,
@@ -97,6 +100,7 @@ impl Instance {
             kernel.live_values().iter().any(|value| matches!(kernel.op(*value), Op::Item(ItemQuery::GroupShape(_))));
         Self {
             lowered,
+            reference: OnceLock::new(),
             proof,
             layout_facts,
             key_words,

@@ -1,6 +1,7 @@
 //! From a call and a space to work on a device.
 
 pub(crate) mod call;
+mod checked;
 pub(crate) mod fault;
 pub(crate) mod group;
 pub(crate) mod instance;
@@ -31,6 +32,7 @@ use self::instance::{Instance, Request};
 use self::start::Launch;
 use self::variant::Variant;
 use crate::array::{Allocation, Storage};
+use crate::check::Reference;
 use crate::lower::{Source, lower};
 use crate::space::{AnyMapping, IndexSpace, Shape, Space, padded};
 use crate::types::{Flat, LaunchWords, ShortList};
@@ -109,6 +111,7 @@ impl Queue {
             edges: call.edges,
             target: &self.description().limits,
             checking: self.device.checking,
+            is_reference: false,
             rank: N,
             arguments: A::ty,
             mapping,
@@ -124,7 +127,13 @@ impl Queue {
         if let (Some(tuned), None) = (tuned, space.group) {
             space.group = Some(padded(tuned)).filter(|shape| instance.suits(space, shape));
         }
-        let variant = self.run(&instance, space, &mut flat, purpose)?;
+        let variant = if self.device.checking.is_some() && purpose == Purpose::Launch {
+            let reference = Reference::of(&instance, &source);
+            // SAFETY: each public function that launches owns its call, and of `flat` only the words are used below.
+            unsafe { self.run_compared(&instance, reference, space, &mut flat, call) }?
+        } else {
+            self.run(&instance, space, &mut flat, purpose)?
+        };
         if purpose == Purpose::Tune {
             tuned = space.group.map(|shape| std::array::from_fn(|axis| shape[axis]));
         }

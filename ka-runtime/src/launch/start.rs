@@ -53,6 +53,10 @@ impl<'a> Launch<'a> {
             let size = lowered.kernel.buffers[shadow.index()].element.size as usize;
             extras.shadows.push((shadow.index(), backend.allocate(array.len.saturating_mul(size))?));
         }
+        for (_, flags) in &lowered.shadows.flags {
+            let size = lowered.kernel.buffers[flags.index()].element.size as usize;
+            extras.shadows.push((flags.index(), backend.allocate(size)?));
+        }
         Ok(extras)
     }
 
@@ -76,6 +80,11 @@ impl<'a> Launch<'a> {
         buffers.append(services.map(|memory| memory.unwrap_or(nothing)));
         (buffers.len()..self.instance.lowered.kernel.buffers.len()).for_each(|_| buffers.push(nothing));
         extras.shadows.iter().for_each(|(buffer, memory)| buffers[*buffer] = &**memory);
+        for (view, flags) in &self.instance.lowered.shadows.flags {
+            if let Some(memory) = self.arrays[view.index()].written_flags().and_then(|flags| flags.memory()) {
+                buffers[flags.index()] = memory;
+            }
+        }
     }
 
     /// Gives the launch to the backend.

@@ -136,7 +136,7 @@ impl Lowerer<'_> {
             Ty::View(..) if reader.words.is_some() => {
                 self.fail("a kernel cannot use an array in a `static`; pass it as an argument")
             }
-            Ty::View(element, rank) => self.view(name, element, *rank, access != Access::Shared),
+            Ty::View(element, rank, _) => self.view(name, element, *rank, access != Access::Shared),
             Ty::Function(maker, captures) => {
                 let captured = self.host_value(captures, name, Access::Shared, reader)?;
                 self.call(maker(), vec![captured])

@@ -12,6 +12,11 @@ use crate::twin::{Callee, Code};
 impl Lowerer<'_> {
     /// Calls a function, with the checks that the device wants round it.
     pub(super) fn call(&mut self, callee: Callee, arguments: Vec<Node>) -> Flow {
+        if self.is_reference
+            && let Some(result) = self.call_std(&callee, &arguments)?
+        {
+            return Ok(result);
+        }
         let is_built_in = !matches!(callee.code, Code::Source { file, .. } if !file.is_empty());
         let Some(checking) = self.checking.filter(|_| is_built_in && !self.frame.code.file.is_empty()) else {
             return self.call_unchecked(callee, arguments);

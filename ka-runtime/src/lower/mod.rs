@@ -18,6 +18,7 @@ mod join;
 mod message;
 mod node;
 mod pattern;
+mod reference;
 mod scalar;
 mod storage;
 mod stream;
@@ -56,6 +57,8 @@ pub(crate) struct Source<'a> {
     pub edges: Edges,
     pub target: &'a Limits,
     pub checking: Option<Checking>,
+    /// Whether it is lowered to be compared with its original, and so calls the standard library's math.
+    pub is_reference: bool,
     pub rank: usize,
     /// The arguments after the item, as nested pairs.
     pub arguments: fn() -> Ty,
@@ -194,6 +197,7 @@ struct Returns {
 struct Lowerer<'a> {
     target: &'a Limits,
     checking: Option<Checking>,
+    is_reference: bool,
     edges: Edges,
     returns: Returns,
     skips: bool,
@@ -247,6 +251,7 @@ pub(crate) fn lower(source: &Source) -> Result<Lowered> {
             (kernel, shadows) = watch(
                 &kernel,
                 rank,
+                views.len(),
                 &mapped.unwrap_or_default(),
                 &written.chain(users_shared).collect::<Vec<_>>(),
                 &mut checks,
@@ -289,6 +294,7 @@ impl<'a> Lowerer<'a> {
         let mut lowerer = Lowerer {
             target: source.target,
             checking: source.checking,
+            is_reference: source.is_reference,
             edges: source.edges,
             returns: Returns { is_assumed: assumes_return, ..Returns::default() },
             skips: false,

@@ -42,6 +42,7 @@ pub(crate) mod specialise;
 pub(crate) mod sums;
 
 pub(crate) use batch_checks::batch_checks;
+pub(crate) use dead_code::remove_dead_code;
 pub(crate) use hoist::hoist;
 pub(crate) use loose_groups::count_groups;
 pub(crate) use merge_checks::merge_checks;
@@ -53,10 +54,10 @@ pub(crate) fn optimise(mut kernel: Kernel) -> Kernel {
     // Unrolling and forwarding make work for each other, and a second round finds nearly all of it.
     for _ in 0..2 {
         flatten::flatten_scopes(&mut kernel);
-        dead_code::remove_dead_code(&mut kernel);
+        remove_dead_code(&mut kernel);
         kernel = simplify::simplify(&kernel);
     }
     flatten::flatten_scopes(&mut kernel);
-    dead_code::remove_dead_code(&mut kernel);
+    remove_dead_code(&mut kernel);
     kernel
 }

@@ -4,7 +4,7 @@ use std::any::TypeId;
 
 use ka_macros::{DeviceType, device};
 
-use super::{IndexSpace, Region, Space};
+use super::{IndexSpace, MAX_RANK, Region, Space};
 use crate::item::Item;
 use crate::twin::{Body, CalleeFn, Twin};
 use crate::types::{DeviceType, Flat, NotElement, Ty};
@@ -98,6 +98,9 @@ pub(crate) trait AnyMapping {
     fn source(&self) -> MappingSource;
 
     fn flatten<'a>(&'a self, flat: &mut Flat<'a>);
+
+    /// [`Mapping::index`] on the host, for a coordinate of the kernel's rank. Further axes mean nothing.
+    fn index(&self, coordinate: [isize; MAX_RANK]) -> Option<[isize; MAX_RANK]>;
 }
 
 #[repr(transparent)]
@@ -117,6 +120,12 @@ impl<M: Mapping<N>, const N: usize> AnyMapping for OfRank<M, N> {
 
     fn flatten<'a>(&'a self, flat: &mut Flat<'a>) {
         self.0.flatten(flat);
+    }
+
+    fn index(&self, mut coordinate: [isize; MAX_RANK]) -> Option<[isize; MAX_RANK]> {
+        let own = coordinate.first_chunk_mut::<N>()?;
+        *own = self.0.index(M::Launch::last_of(*own))?;
+        Some(coordinate)
     }
 }
 

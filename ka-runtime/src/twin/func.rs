@@ -24,6 +24,11 @@ impl<P, F, C> Deref for Func<P, F, C> {
     }
 }
 
+/// The closure, for a kernel's original.
+pub fn host_function<P, F, C>(func: Func<P, F, C>) -> F {
+    func.function
+}
+
 // SAFETY: it is flattened as its captures are.
 unsafe impl<P, F, C: DeviceType> DeviceType for Func<P, F, C> {
     fn ty() -> Ty {

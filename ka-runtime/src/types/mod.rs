@@ -15,6 +15,7 @@ pub use record::{Declaration, Record, RecordKind, Variant};
 pub use short_list::ShortList;
 
 use crate::array::{HostView, Storage};
+use crate::check::Codec;
 use crate::queue::Footprint;
 use crate::twin::CalleeFn;
 
@@ -51,8 +52,8 @@ pub enum Ty {
     Record(&'static Declaration, Vec<Vec<Ty>>),
     /// A reference, mutable if true.
     Reference(bool, Box<Ty>),
-    /// An array or a view, by its element and its rank.
-    View(Box<Ty>, usize),
+    /// An array or a view, by its element, its rank, and how the host converts its elements.
+    View(Box<Ty>, usize, Codec),
     /// A function from the host: what makes it from its captured values, and their type.
     Function(CalleeFn, Box<Ty>),
 }

@@ -2,6 +2,9 @@
 
 #![cfg(feature = "cpu")]
 
+mod original;
+mod unwritten;
+
 use ka::prelude::*;
 
 /// The fault that a launch on the named device ends with.
