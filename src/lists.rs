@@ -4,7 +4,9 @@ use std::cmp::Ordering;
 use std::ops::{Bound, RangeBounds};
 
 use crate::__private::pack::{Bounds, continues_run, pack_list, signed};
-use crate::algorithms::{find_indices, function, map, map_reduce, require_countable, select, sort_by};
+use crate::algorithms::{
+    Audit, function, map, named, passing_indices, read_one, reduce_space, require_countable, select, sort_by,
+};
 use crate::prelude::*;
 use crate::{Queue, Result, ViewIndex, bail, func};
 
@@ -40,7 +42,7 @@ impl BuildList for Queue {
         space: impl IndexSpace<N>,
         test: function!(([isize; N]) -> bool),
     ) -> Result<IndexList<N>> {
-        list_of(self, &*find_indices(self, space, test)?, true)
+        list_of(self, &*passing_indices(&named(self, "index_list_where"), space, test)?, true)
     }
 
     fn index_list_from<I: ViewIndex<N> + Element, const N: usize>(&self, indices: &View<I>) -> Result<IndexList<N>> {
@@ -104,7 +106,7 @@ impl<const N: usize> ListParts<N> for IndexList<N> {
     }
 
     fn filter(&self, test: function!(([isize; N]) -> bool)) -> Result<Self> {
-        self.queue().index_list_where(self, test)
+        list_of(self.queue(), &*passing_indices(&named(self.queue(), "filter"), self, test)?, true)
     }
 
     fn within(&self, region: impl IndexSpace<N>) -> Result<Self> {
@@ -136,7 +138,9 @@ fn widened<I: ViewIndex<N> + Element, const N: usize>(queue: &Queue, indices: &V
 /// The first index that is not greater than the one before it.
 fn first_out_of_order<const N: usize>(queue: &Queue, indices: &View<[isize; N]>) -> Result<Option<[isize; N]>> {
     let place = func!(|[place]: [isize; 1]| if indices[place - 1] < indices[place] { isize::MAX } else { place });
-    let first = map_reduce(queue, 1..indices.len(), isize::MAX, place, func!(|a: isize, b: isize| a.min(b)))?;
+    let (queue, least) = (&named(queue, "IndexList"), func!(|a: isize, b: isize| a.min(b)));
+    let first =
+        read_one(queue, |out| reduce_space(queue, out, 1..indices.len(), place, (isize::MAX, Audit::Nothing), least))?;
     (first < isize::MAX).then(|| indices.get([first])).transpose()
 }
 
@@ -148,7 +152,8 @@ fn list_of<const N: usize>(queue: &Queue, indices: &View<[isize; N]>, were_signe
     let hull = func!(|a: Bounds<N>, b: Bounds<N>| {
         std::array::from_fn(|axis| [a[axis][0].min(b[axis][0]), a[axis][1].max(b[axis][1])])
     });
-    let bounds = map_reduce(queue, len, [[isize::MAX, isize::MIN]; N], point, hull)?;
+    let (queue, nowhere) = (&named(queue, "IndexList"), [[isize::MAX, isize::MIN]; N]);
+    let bounds = read_one(queue, |out| reduce_space(queue, out, len, point, (nowhere, Audit::Nothing), hull))?;
     let bounds = if len == 0 { [[0; 2]; N] } else { bounds };
     if let Some([least, _]) = bounds.into_iter().find(|[least, _]| *least < 0 && !were_signed) {
         bail!(InvalidArgument, "the index {} does not fit in an `isize`", least as usize);

@@ -1,6 +1,6 @@
 //! A domain like a flower with a hole, and a problem on it whose solution is known.
 
-use ka::algorithms::{map_reduce, tabulate};
+use ka::algorithms::{maximum, tabulate};
 use ka::prelude::*;
 use ka::{Result, func};
 
@@ -54,8 +54,9 @@ pub fn solution(device: &Device, resolution: u16) -> Result<Solution> {
     let load = tabulate(device, square, func!(|at| width * width * source(point_of(at, width))))?;
     let iterations = solve(device, &cells, &mut u, &load, TOLERANCE)?;
 
-    let distance = func!(|at| (u[at] - exact(point_of(at, width))).abs());
-    let error = map_reduce(device, &cells, 0.0, distance, func!(|a: f64, b: f64| a.max(b)))?;
+    let distances = tabulate(device, square, func!(|at| (u[at] - exact(point_of(at, width))).abs()))?;
+    // With `max`, a solution that had become NaN would have no error.
+    let error = maximum(device, &distances)?.unwrap_or(0.0);
     Ok(Solution { cells, u, iterations, error })
 }
 

@@ -214,6 +214,8 @@ pub struct Closure {
     pub captures: Vec<Capture>,
     /// Its parameters.
     pub params: Vec<Pattern>,
+    /// The variables that those bind, with their names, for messages.
+    pub names: Vec<(Local, String)>,
     /// Its body.
     pub body: Expr,
 }

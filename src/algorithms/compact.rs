@@ -1,10 +1,12 @@
 //! Compaction: one pass counts what each segment keeps, and a second writes it from the segment's offset on.
 
 use super::map::set_one;
-use super::scan::inclusive_sum;
+use super::scan::{Prefix, running_counts};
 use super::segments::{Segments, Teams};
 use super::sums::addition;
-use super::support::{as_line, evaluate, function, require_countable, require_one_element, total};
+use super::support::{
+    NamedQueue, as_line, evaluate, function, indexed, named, require_countable, require_one_element, total,
+};
 use super::tiles::reduce_runs;
 use crate::backend::Space;
 use crate::prelude::*;
@@ -36,7 +38,7 @@ fn keep_segments<T: Element>(
 
 /// For each segment of `0..len`, how many places are kept up to its end.
 fn count_kept<T: Element>(
-    queue: &Queue,
+    queue: &NamedQueue,
     len: usize,
     value: function!((isize) -> T),
     keeps: function!((T) -> bool),
@@ -44,12 +46,12 @@ fn count_kept<T: Element>(
     require_countable("compaction", len)?;
     let kept = func!(|[place]: [isize; 1]| (keeps)((value)(place)) as u32);
     let counts = reduce_runs(queue, [len, Teams::of(queue).segment], 0, kept, addition())?;
-    if counts.len() == 1 { Ok(counts) } else { inclusive_sum(queue, &counts) }
+    if counts.len() == 1 { Ok(counts) } else { running_counts(queue, &counts, Prefix::Inclusive) }
 }
 
 /// Those values of the places `0..len` that are kept.
 pub(crate) fn select<T: Element>(
-    queue: &Queue,
+    queue: &NamedQueue,
     len: usize,
     value: function!((isize) -> T),
     keeps: function!((T) -> bool),
@@ -66,7 +68,7 @@ pub fn compact<T: Element, const N: usize>(
     values: &View<T, N>,
     test: function!((T) -> bool),
 ) -> Result<Array<T>> {
-    as_line(queue, values, |line| select(queue, line.len(), func!(|place: isize| line[place]), test))
+    as_line(queue, values, |line| select(&named(queue, "compact"), line.len(), func!(|place: isize| line[place]), test))
 }
 
 /// As [`compact`], into the start of `out`, with their number in a view of one element.
@@ -80,6 +82,7 @@ pub fn compact_into<T: Element, const N: usize, const M: usize>(
     test: function!((T) -> bool),
 ) -> Result<()> {
     require_one_element(count)?;
+    let queue = &named(queue, "compact_into");
     as_line(queue, values, |line| {
         let value = func!(|place: isize| line[place]);
         let (ends, (space, segments)) =
@@ -113,11 +116,19 @@ pub fn find_indices<const N: usize>(
     space: impl IndexSpace<N>,
     test: function!(([isize; N]) -> bool),
 ) -> Result<Array<[isize; N]>> {
+    passing_indices(&named(queue, "find_indices"), space, test)
+}
+
+pub(crate) fn passing_indices<const N: usize>(
+    queue: &NamedQueue,
+    space: impl IndexSpace<N>,
+    test: function!(([isize; N]) -> bool),
+) -> Result<Array<[isize; N]>> {
     let len = space.item_count()?;
     require_countable("finding indices", len)?;
     let mut flags = if space.may_skip_items() { queue.zeros([len]) } else { queue.uninit([len]) }?;
-    queue.launch(Borrowed(&space), evaluate(&mut flags, func!(|at: [isize; N]| (test)(at) as u32)))?;
-    let ends = inclusive_sum(queue, &flags)?;
+    queue.launch(Borrowed(&space), evaluate(&mut flags, indexed(func!(|at: [isize; N]| (test)(at) as u32))))?;
+    let ends = running_counts(queue, &flags, Prefix::Inclusive)?;
     let mut indices = queue.uninit([total(&ends)?])?;
     queue.launch(space, gather_indices(&mut indices, &flags, &ends))?;
     Ok(indices)
@@ -129,5 +140,5 @@ pub fn find_all<T: Element, const N: usize>(
     values: &View<T, N>,
     test: function!((T) -> bool),
 ) -> Result<Array<[isize; N]>> {
-    find_indices(queue, values.region(), func!(|at: [isize; N]| (test)(values[at])))
+    passing_indices(&named(queue, "find_all"), values.region(), func!(|at: [isize; N]| (test)(values[at])))
 }

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use super::bins::Bins;
 use super::map::tabulate_into;
 use super::segments::{Segments, Teams};
-use super::support::{as_line, function, new_over, require_countable};
+use super::support::{NamedQueue, as_line, function, named, new_over, require_countable};
 use crate::prelude::*;
-use crate::{Integer, Queue, Result, bail, func};
+use crate::{Integer, Queue, Result, func};
 
 /// A group takes at least this many elements for each bin, which it must clear and add to the result.
 const ELEMENTS_PER_BIN: usize = 64;
@@ -46,12 +47,21 @@ pub fn histogram_by<T: Element, I: Integer, const N: usize>(
     bins: usize,
     bin: function!((T) -> I),
 ) -> Result<Array<u32>> {
-    new_over(queue, Region::new([bins]), |counts| histogram_by_into(queue, counts, values, bin))
+    new_over(queue, Region::new([bins]), |counts| count_bins(&named(queue, "histogram_by"), counts, values, bin))
 }
 
 /// As [`histogram_by`], with a bin for each index of `counts`, which may be negative.
 pub fn histogram_by_into<T: Element, I: Integer, const N: usize>(
     queue: &Queue,
+    counts: &mut View<u32>,
+    values: &View<T, N>,
+    bin: function!((T) -> I),
+) -> Result<()> {
+    count_bins(&named(queue, "histogram_by_into"), counts, values, bin)
+}
+
+fn count_bins<T: Element, I: Integer, const N: usize>(
+    queue: &NamedQueue,
     counts: &mut View<u32>,
     values: &View<T, N>,
     bin: function!((T) -> I),
@@ -66,35 +76,33 @@ pub fn histogram_by_into<T: Element, I: Integer, const N: usize>(
     });
     as_line(queue, values, |line| {
         if bins * size_of::<u32>() > MOST_SHARED_BYTES.min(queue.description().limits.max_shared_bytes) {
-            return queue.launch(line.len(), count_directly(counts, line, bin)).map(drop);
+            return queue.launch(line.len(), count_directly(counts, line, bin));
         }
         let teams = Teams::of(queue);
         let segment = (bins * ELEMENTS_PER_BIN / teams.per_group).max(1).next_multiple_of(teams.segment);
         let (space, segments) = Teams { segment, ..teams }.share(line.len());
-        queue.launch(space, count_in_groups(counts, segments, func!(|place: isize| (bin)(line[place])))).map(drop)
+        queue.launch(space, count_in_groups(counts, segments, func!(|place: isize| (bin)(line[place]))))
     })
 }
 
 /// How often each number in `0..bins` comes. Others are not counted.
 pub fn bincount<I: Integer, const N: usize>(queue: &Queue, values: &View<I, N>, bins: usize) -> Result<Array<u32>> {
-    histogram_by(queue, values, bins, func!(|value: I| value))
+    new_over(queue, Region::new([bins]), |counts| {
+        count_bins(&named(queue, "bincount"), counts, values, func!(|value: I| value))
+    })
 }
 
 /// How many elements fall in each of some equal parts of a range. NaN and those outside the range are not counted.
-pub fn histogram<T: Float, const N: usize>(
+///
+/// A number's bin is `(number - start) * bins / (end - start)` in exact arithmetic, rounded down.
+pub fn histogram<T: Number, const N: usize>(
     queue: &Queue,
     values: &View<T, N>,
     bins: usize,
     range: Range<T>,
 ) -> Result<Array<u32>> {
-    let (Range { start, end }, count) = (range, T::of(bins));
-    let (width, last) = (end - start, (bins as isize).wrapping_sub(1));
-    if !(width > T::ZERO && (width * count).is_finite()) {
-        bail!(InvalidArgument, "a histogram needs a finite range that is not empty, not {start}..{end}");
-    }
-    // Multiplying first puts a value on the edge of a bin in that bin, if the product is exact.
-    let bin = func!(|value: T| {
-        if value >= start && value < end { ((value - start) * count / width).cast::<isize>().min(last) } else { -1 }
-    });
-    histogram_by(queue, values, bins, bin)
+    new_over(queue, Region::new([bins]), |counts| {
+        let bins = Bins::new(queue, bins, range)?;
+        count_bins(&named(queue, "histogram"), counts, values, func!(|value: T| bins.find(value)))
+    })
 }

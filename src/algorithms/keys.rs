@@ -5,10 +5,10 @@ use crate::prelude::*;
 
 /// A key of the radix sort and of sorted search: a number or a `bool`, or your own type with a `#[device] impl`.
 ///
-/// Floats are in the order of `total_cmp`: -0.0 comes before 0.0, and a NaN lies at the end that its sign gives.
+/// Among floats -0.0 comes before 0.0. All NaNs are equal, whatever their sign, and come last.
 #[device]
 pub trait SortKey: Element {
-    /// An unsigned integer. Sorting takes a pass for each of its bytes.
+    /// An integer. Sorting takes a pass for each of its bytes.
     type Rank: Integer;
 
     /// A number that is in the keys' order.
@@ -32,8 +32,16 @@ macro_rules! keys {
 keys!(bool => u8; |key| key as u8);
 keys!(u8 => u8, u16 => u16, u32 => u32, u64 => u64, usize => usize; |key| key);
 keys!(i8 => u8, i16 => u16, i32 => u32, i64 => u64, isize => usize; |key| (key ^ Self::MIN).cast_unsigned());
-keys!(f32 => u32, f64 => u64; |key| {
+
+/// A float's rank, from its bits and those of infinity. A NaN's sign differs between devices, so it does not count.
+#[device]
+fn float_rank<B: Integer>(bits: B, infinity: B) -> B {
+    let sign = !(B::MAX >> 1);
     // A negative float has all its bits turned, and another only its sign.
-    let (bits, sign) = (key.to_bits(), (-0.0 as Self).to_bits());
-    bits ^ if bits & sign == 0 { sign } else { !0 }
-});
+    let rank = bits ^ if bits & sign == B::ZERO { sign } else { B::MAX };
+    if bits & !sign > infinity { B::MAX } else { rank }
+}
+
+keys!(f32 => u32, f64 => u64; |key| float_rank(key.to_bits(), Self::INFINITY.to_bits()));
+#[cfg(feature = "half")]
+keys!(half::f16 => u16, half::bf16 => u16; |key| float_rank(key.to_bits(), Self::INFINITY.to_bits()));

@@ -1,12 +1,13 @@
 //! A closure for each element or index.
 
-use super::support::{function, new_over, require_same_shape, shifted};
+use super::support::{NamedQueue, function, indexed, named, new_over, require_same_shape, shifted};
+use crate::__private::algorithms::call_at;
 use crate::prelude::*;
 use crate::{Func, Queue, Result, func};
 
 #[kernel]
 fn visit<S, const N: usize>(item: Item<N>, state: S, body: impl Fn([isize; N], S)) {
-    body(item.global(), state);
+    call_at(item.global(), state, body);
 }
 
 /// It runs over the shape of `out`.
@@ -25,7 +26,7 @@ pub fn for_each<S: DeviceType, const N: usize>(
     state: S,
     body: Func<([isize; N], S), impl Fn([isize; N], S), impl DeviceType>,
 ) -> Result<()> {
-    queue.launch(space, visit(state, body)).map(drop)
+    named(queue, "for_each").launch(space, visit(state, body))
 }
 
 /// A new array with the indices of a region, and the values that a function gives for them.
@@ -34,7 +35,7 @@ pub fn tabulate<T: Element, const N: usize>(
     region: impl IndexSpace<N>,
     value: function!(([isize; N]) -> T),
 ) -> Result<Array<T, N>> {
-    new_over(queue, region.to_region()?, |out| tabulate_into(queue, out, value))
+    new_over(queue, region.to_region()?, |out| set_each(&named(queue, "tabulate"), out, value))
 }
 
 /// As [`tabulate`], for each index of `out`.
@@ -43,9 +44,17 @@ pub fn tabulate_into<T: Element, const N: usize>(
     out: &mut View<T, N>,
     value: function!(([isize; N]) -> T),
 ) -> Result<()> {
-    let origin = out.origin();
+    set_each(&named(queue, "tabulate_into"), out, value)
+}
+
+fn set_each<T: Element, const N: usize>(
+    queue: &NamedQueue,
+    out: &mut View<T, N>,
+    value: function!(([isize; N]) -> T),
+) -> Result<()> {
+    let (origin, value) = (out.origin(), indexed(value));
     let value = func!(|place: [isize; N]| (value)(std::array::from_fn(|axis| origin[axis] + place[axis])));
-    queue.launch(out.shape(), assign(out, value)).map(drop)
+    queue.launch(out.shape(), assign(out, value))
 }
 
 /// A new array with the indices of `values`, and a function of each.
@@ -54,7 +63,7 @@ pub fn map<T: Element, U: Element, const N: usize>(
     values: &View<T, N>,
     function: function!((T) -> U),
 ) -> Result<Array<U, N>> {
-    new_over(queue, values.region(), |out| map_into(queue, out, values, function))
+    new_over(queue, values.region(), |out| map_elements(&named(queue, "map"), out, values, function))
 }
 
 /// As [`map`], into a view of the same shape.
@@ -65,16 +74,28 @@ pub fn map_into<T: Element, U: Element, const N: usize>(
     function: function!((T) -> U),
 ) -> Result<()> {
     require_same_shape("map_into", out, values)?;
-    queue
-        .launch(out.shape(), assign(out, func!(|place: [isize; N]| (function)(values[shifted(values, place)]))))
-        .map(drop)
+    map_elements(&named(queue, "map_into"), out, values, function)
+}
+
+/// The views have one shape.
+pub(super) fn map_elements<T: Element, U: Element, const N: usize>(
+    queue: &NamedQueue,
+    out: &mut View<U, N>,
+    values: &View<T, N>,
+    function: function!((T) -> U),
+) -> Result<()> {
+    let value = func!(|place: [isize; N]| {
+        let at = shifted(values, place);
+        call_at(at, values[at], |_: [isize; N], value: T| (function)(value))
+    });
+    queue.launch(out.shape(), assign(out, value))
 }
 
 /// Sets the one element of a view.
 pub(super) fn set_one<T: Element, const M: usize>(
-    queue: &Queue,
+    queue: &NamedQueue,
     out: &mut View<T, M>,
     value: function!(() -> T),
 ) -> Result<()> {
-    queue.launch(out.shape(), assign(out, func!(|_: [isize; M]| (value)()))).map(drop)
+    queue.launch(out.shape(), assign(out, func!(|_: [isize; M]| (value)())))
 }

@@ -4,8 +4,9 @@
 //! then sorts its tile by the digit in shared memory, so that it writes runs of neighbours.
 
 use super::keys::SortKey;
-use super::scan::exclusive_sum;
+use super::scan::{Prefix, running_counts};
 use super::segments::{BATCH, Segments, Team, Teams};
+use super::support::NamedQueue;
 use crate::prelude::*;
 use crate::{Integer, Queue, Result};
 
@@ -34,7 +35,8 @@ struct Table<'a> {
 
 #[device]
 fn digit<K: SortKey>(key: K, shift: u32) -> isize {
-    (key.rank() >> shift).cast::<u8>() as isize
+    // With its sign bit turned, a signed rank has its digits in order too.
+    ((key.rank() ^ K::Rank::MIN) >> shift).cast::<u8>() as isize
 }
 
 /// Calls `visit` on the item's share of the digits. The shares are in the order of the items.
@@ -174,7 +176,7 @@ pub fn passes<K: SortKey>() -> impl ExactSizeIterator<Item = u32> {
 
 /// Sorts keys into `out` by one digit, and keeps the order of those that share it.
 pub fn sort_by_digit<K: SortKey, V: Element>(
-    queue: &Queue,
+    queue: &NamedQueue,
     out: &mut View<K>,
     keys: &View<K>,
     payload: Option<Payload<V>>,
@@ -183,11 +185,11 @@ pub fn sort_by_digit<K: SortKey, V: Element>(
     let teams = teams_for::<K>(queue);
     let ((space, segments), tiles) = (teams.share(keys.len()), keys.len().div_ceil(teams.tile()));
     if tiles <= 1 {
-        return queue.launch(space, move_keys(out, keys, payload, None, segments, shift)).map(drop);
+        return queue.launch(space, move_keys(out, keys, payload, None, segments, shift));
     }
     let mut counts = queue.uninit([DIGITS as usize * tiles])?;
     queue.launch(space, count_digits(&mut counts, keys, segments, shift))?;
-    let starts = exclusive_sum(queue, &counts)?;
+    let starts = running_counts(queue, &counts, Prefix::Exclusive)?;
     let table = Table { counts: &counts, starts: &starts };
-    queue.launch(space, move_keys(out, keys, payload, Some(table), segments, shift)).map(drop)
+    queue.launch(space, move_keys(out, keys, payload, Some(table), segments, shift))
 }

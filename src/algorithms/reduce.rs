@@ -1,9 +1,49 @@
 //! Reductions by any operator that is associative and commutes.
 
-use super::support::{evaluate, function, read_one, require_one_element, shifted};
+use super::audit::Audit;
+use super::support::{NamedQueue, evaluate, function, indexed, itself, named, read_one, require_one_element, shifted};
 use super::tiles::{reduce_array, reduce_region};
 use crate::prelude::*;
 use crate::{Queue, Result, func};
+
+/// Combines the values that a function gives for the indices of a space, into a view of one element.
+pub(crate) fn reduce_space<T: Element, const N: usize, const M: usize>(
+    queue: &NamedQueue,
+    out: &mut View<T, M>,
+    space: impl IndexSpace<N>,
+    value: function!(([isize; N]) -> T),
+    (identity, audit): (T, Audit),
+    op: function!((T, T) -> T),
+) -> Result<()> {
+    require_one_element(out)?;
+    if let Some(region) = space.as_region().filter(|_| N > 0) {
+        reduce_region(queue, out, region, identity, value, op)?;
+        return audit.whole(queue, out, region, identity, value, op);
+    }
+    let mut values = queue.uninit([space.item_count()?])?;
+    if space.may_skip_items() {
+        queue.fill(&mut values, identity)?;
+    }
+    queue.launch(space, evaluate(&mut values, value))?;
+    reduce_array(queue, out, &values, identity, op)?;
+    audit.whole(queue, out, values.region(), identity, func!(|at: [isize; 1]| values[at]), op)
+}
+
+/// As [`reduce_space`], for a function of each element of a view.
+pub(super) fn reduce_elements<T: Element, U: Element, const N: usize, const M: usize>(
+    queue: &NamedQueue,
+    out: &mut View<U, M>,
+    values: &View<T, N>,
+    function: function!((T) -> U),
+    start: (U, Audit),
+    op: function!((U, U) -> U),
+) -> Result<()> {
+    if N != 1 && values.is_contiguous() {
+        return reduce_elements(queue, out, &*values.flat()?, function, start, op);
+    }
+    let value = func!(|place: [isize; N]| (function)(values[shifted(values, place)]));
+    reduce_space(queue, out, values.shape(), value, start, op)
+}
 
 /// Combines the values that a function gives for the indices of a space. An empty space gives `identity`.
 ///
@@ -16,7 +56,8 @@ pub fn map_reduce<T: Element, const N: usize>(
     value: function!(([isize; N]) -> T),
     op: function!((T, T) -> T),
 ) -> Result<T> {
-    read_one(queue, |out| map_reduce_into(queue, out, space, identity, value, op))
+    let queue = &named(queue, "map_reduce");
+    read_one(queue, |out| reduce_space(queue, out, space, indexed(value), (identity, Audit::Fold), op))
 }
 
 /// As [`map_reduce`], into a view of one element and any rank.
@@ -28,32 +69,7 @@ pub fn map_reduce_into<T: Element, const N: usize, const M: usize>(
     value: function!(([isize; N]) -> T),
     op: function!((T, T) -> T),
 ) -> Result<()> {
-    require_one_element(out)?;
-    if let Some(region) = space.as_region().filter(|_| N > 0) {
-        return reduce_region(queue, out, region, identity, value, op);
-    }
-    let mut values = queue.uninit([space.item_count()?])?;
-    if space.may_skip_items() {
-        values.fill(identity)?;
-    }
-    queue.launch(space, evaluate(&mut values, value))?;
-    reduce_array(queue, out, values, identity, op)
-}
-
-/// As [`map_reduce_into`], for a function of each element of a view.
-pub(super) fn reduce_elements<T: Element, U: Element, const N: usize, const M: usize>(
-    queue: &Queue,
-    out: &mut View<U, M>,
-    values: &View<T, N>,
-    identity: U,
-    function: function!((T) -> U),
-    op: function!((U, U) -> U),
-) -> Result<()> {
-    if N != 1 && values.is_contiguous() {
-        return reduce_elements(queue, out, &*values.flat()?, identity, function, op);
-    }
-    let value = func!(|place: [isize; N]| (function)(values[shifted(values, place)]));
-    map_reduce_into(queue, out, values.shape(), identity, value, op)
+    reduce_space(&named(queue, "map_reduce_into"), out, space, indexed(value), (identity, Audit::Fold), op)
 }
 
 /// Combines the elements of a view, as [`map_reduce`] does.
@@ -63,7 +79,7 @@ pub fn reduce<T: Element, const N: usize>(
     identity: T,
     op: function!((T, T) -> T),
 ) -> Result<T> {
-    read_one(queue, |out| reduce_into(queue, out, values, identity, op))
+    read_one(queue, |out| reduce_elements(&named(queue, "reduce"), out, values, itself(), (identity, Audit::Fold), op))
 }
 
 /// As [`reduce`], into a view of one element.
@@ -74,7 +90,17 @@ pub fn reduce_into<T: Element, const N: usize, const M: usize>(
     identity: T,
     op: function!((T, T) -> T),
 ) -> Result<()> {
-    reduce_elements(queue, out, values, identity, func!(|value: T| value), op)
+    reduce_elements(&named(queue, "reduce_into"), out, values, itself(), (identity, Audit::Fold), op)
+}
+
+fn count_passing<T: Element, const N: usize, const M: usize>(
+    queue: &NamedQueue,
+    out: &mut View<usize, M>,
+    values: &View<T, N>,
+    test: function!((T) -> bool),
+) -> Result<()> {
+    let (passes, add) = (func!(|value: T| (test)(value) as usize), func!(|a: usize, b: usize| a + b));
+    reduce_elements(queue, out, values, passes, (0, Audit::Nothing), add)
 }
 
 /// How many elements pass a test.
@@ -83,7 +109,7 @@ pub fn count<T: Element, const N: usize>(
     values: &View<T, N>,
     test: function!((T) -> bool),
 ) -> Result<usize> {
-    read_one(queue, |out| count_into(queue, out, values, test))
+    read_one(queue, |out| count_passing(&named(queue, "count"), out, values, test))
 }
 
 /// As [`count`], into a view of one element.
@@ -93,7 +119,16 @@ pub fn count_into<T: Element, const N: usize, const M: usize>(
     values: &View<T, N>,
     test: function!((T) -> bool),
 ) -> Result<()> {
-    reduce_elements(queue, out, values, 0, func!(|value: T| (test)(value) as usize), func!(|a: usize, b: usize| a + b))
+    count_passing(&named(queue, "count_into"), out, values, test)
+}
+
+fn any_passes<T: Element, const N: usize>(
+    queue: &NamedQueue,
+    values: &View<T, N>,
+    test: function!((T) -> bool),
+) -> Result<bool> {
+    let (passes, either) = (func!(|value: T| (test)(value) as u32), func!(|a: u32, b: u32| a | b));
+    Ok(read_one(queue, |out| reduce_elements(queue, out, values, passes, (0, Audit::Nothing), either))? != 0)
 }
 
 /// Whether any element passes a test. All are tested.
@@ -102,8 +137,7 @@ pub fn any<T: Element, const N: usize>(
     values: &View<T, N>,
     test: function!((T) -> bool),
 ) -> Result<bool> {
-    let (passes, either) = (func!(|value: T| (test)(value) as u32), func!(|a: u32, b: u32| a | b));
-    Ok(read_one(queue, |out| reduce_elements(queue, out, values, 0, passes, either))? != 0)
+    any_passes(&named(queue, "any"), values, test)
 }
 
 /// Whether every element passes a test. All are tested.
@@ -112,5 +146,5 @@ pub fn all<T: Element, const N: usize>(
     values: &View<T, N>,
     test: function!((T) -> bool),
 ) -> Result<bool> {
-    Ok(!any(queue, values, func!(|value: T| !(test)(value)))?)
+    Ok(!any_passes(&named(queue, "all"), values, func!(|value: T| !(test)(value)))?)
 }

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::keys::SortKey;
-use super::map::map;
+use super::map::map_elements;
+use super::support::{named, new_over};
 use crate::prelude::*;
 use crate::{Queue, Result, func};
 
@@ -28,7 +29,8 @@ pub fn lower_bounds<K: SortKey, const N: usize>(
     sorted: &View<K>,
     keys: &View<K, N>,
 ) -> Result<Array<isize, N>> {
-    map(queue, keys, func!(|key: K| partition_point(sorted.axis(0), |at| sorted[at].rank() < key.rank())))
+    let bound = func!(|key: K| partition_point(sorted.axis(0), |at| sorted[at].rank() < key.rank()));
+    new_over(queue, keys.region(), |out| map_elements(&named(queue, "lower_bounds"), out, keys, bound))
 }
 
 /// As [`lower_bounds`], for the first element that is greater.
@@ -37,5 +39,6 @@ pub fn upper_bounds<K: SortKey, const N: usize>(
     sorted: &View<K>,
     keys: &View<K, N>,
 ) -> Result<Array<isize, N>> {
-    map(queue, keys, func!(|key: K| partition_point(sorted.axis(0), |at| sorted[at].rank() <= key.rank())))
+    let bound = func!(|key: K| partition_point(sorted.axis(0), |at| sorted[at].rank() <= key.rank()));
+    new_over(queue, keys.region(), |out| map_elements(&named(queue, "upper_bounds"), out, keys, bound))
 }

@@ -1,7 +1,11 @@
 //! What several algorithms need.
 
+use std::ops::Deref;
+
+use crate::__private::Arguments;
+use crate::__private::algorithms::call_at;
 use crate::prelude::*;
-use crate::{Queue, Result, bail};
+use crate::{Call, Queue, Result, bail, func};
 
 /// The items of a group that fills a GPU's compute unit well, and that WebGPU promises.
 const GROUP_SIZE: usize = 256;
@@ -13,6 +17,40 @@ macro_rules! function {
     };
 }
 pub(crate) use function;
+
+/// A queue whose launches go by the name of the algorithm that the user has called, so that errors name that.
+pub struct NamedQueue<'a> {
+    queue: &'a Queue,
+    name: &'static str,
+}
+
+pub fn named<'a>(queue: &'a Queue, name: &'static str) -> NamedQueue<'a> {
+    NamedQueue { queue, name }
+}
+
+impl NamedQueue<'_> {
+    pub fn launch<K, const N: usize>(&self, space: impl IndexSpace<N>, call: Call<K, impl Arguments, N>) -> Result<()> {
+        self.queue.launch(space, call.of_algorithm(self.name)).map(drop)
+    }
+}
+
+impl Deref for NamedQueue<'_> {
+    type Target = Queue;
+
+    fn deref(&self) -> &Queue {
+        self.queue
+    }
+}
+
+/// A user's function of an index, whose faults name that index as their item.
+pub fn indexed<T, const N: usize>(value: function!(([isize; N]) -> T)) -> function!(([isize; N]) -> T) {
+    func!(move |at: [isize; N]| call_at(at, (), |at: [isize; N], _: ()| (value)(at)))
+}
+
+/// One function for all that convert nothing, so that they share their kernels.
+pub fn itself<T: Element>() -> function!((T) -> T) {
+    func!(|value: T| value)
+}
 
 /// The usual size of a group on a device. It is a power of two.
 pub fn group_size(queue: &Queue) -> usize {
@@ -89,6 +127,19 @@ pub fn as_line_mut<T: Element, const N: usize>(
     let mut packed = queue.copy_of(values)?;
     work(&mut *packed.flat_mut()?)?;
     copy(queue, values, &packed)
+}
+
+/// As [`as_line_mut`], for work that writes every element and reads none.
+pub fn write_line<T: Element, const N: usize>(
+    queue: &Queue,
+    out: &mut View<T, N>,
+    write: impl FnOnce(&mut View<T>) -> Result<()>,
+) -> Result<()> {
+    if let Ok(mut line) = out.flat_mut() {
+        return write(&mut line);
+    }
+    let packed = new_over(queue, out.region(), |packed| write(&mut *packed.flat_mut()?))?;
+    copy(queue, out, &packed)
 }
 
 /// Copies on this queue, or to host memory.

@@ -3,7 +3,8 @@
 //! A group takes a tile in [`STEPS`] steps, in each of which neighbouring items read neighbouring indices. An item folds
 //! what it reads, and the group combines its items in a tree. The tiles' results are reduced in the same way.
 
-use super::support::{function, group_size};
+use super::support::{NamedQueue, function, group_size};
+use crate::__private::algorithms::wrapping;
 use crate::backend::array_bytes;
 use crate::prelude::*;
 use crate::{Queue, Result, func};
@@ -75,7 +76,7 @@ fn reduce_tiles<T: Element, const N: usize, const M: usize>(
     value: impl Fn([isize; N]) -> T,
     op: impl Fn(T, T) -> T,
 ) {
-    let mut total = identity;
+    let (op, mut total) = (|a: T, b: T| wrapping(|| op(a, b)), identity);
     if is_before(item.group(), tiles.whole) {
         for step in 0..STEPS {
             total = op(total, value(tiles.index(tiles.place(item, step))));
@@ -106,7 +107,7 @@ fn group_size_for<T: Element>(queue: &Queue) -> Result<usize> {
 
 /// Writes the result to the one element of `out`, or gives those of the tiles if there are several.
 fn reduce_once<T: Element, const N: usize, const M: usize>(
-    queue: &Queue,
+    queue: &NamedQueue,
     out: &mut View<T, M>,
     region: Region<N>,
     identity: T,
@@ -118,7 +119,7 @@ fn reduce_once<T: Element, const N: usize, const M: usize>(
     let space = extent.group(group);
     let count = space.item_count()? / size;
     if count == 1 {
-        return queue.launch(space, reduce_tiles(out, tiles, identity, value, op)).map(|_| None);
+        return queue.launch(space, reduce_tiles(out, tiles, identity, value, op)).map(|()| None);
     }
     let mut results = queue.uninit([count])?;
     queue.launch(space, reduce_tiles(&mut results, tiles, identity, value, op))?;
@@ -127,7 +128,7 @@ fn reduce_once<T: Element, const N: usize, const M: usize>(
 
 /// Reduces each run of `run` places in `0..len`, of which there is at least one. A run is the tile of some group size.
 pub fn reduce_runs<T: Element>(
-    queue: &Queue,
+    queue: &NamedQueue,
     [len, run]: [usize; 2],
     identity: T,
     value: function!(([isize; 1]) -> T),
@@ -141,7 +142,7 @@ pub fn reduce_runs<T: Element>(
 
 /// Reduces the values of a region, which has at least one axis, into the one element of `out`.
 pub fn reduce_region<T: Element, const N: usize, const M: usize>(
-    queue: &Queue,
+    queue: &NamedQueue,
     out: &mut View<T, M>,
     region: Region<N>,
     identity: T,
@@ -150,20 +151,16 @@ pub fn reduce_region<T: Element, const N: usize, const M: usize>(
 ) -> Result<()> {
     let region = if region.shape().contains(&0) { Region::new([0; N]) } else { region };
     let results = reduce_once(queue, out, region, identity, value, op)?;
-    results.map_or(Ok(()), |results| reduce_array(queue, out, results, identity, op))
+    results.map_or(Ok(()), |results| reduce_array(queue, out, &results, identity, op))
 }
 
 /// As [`reduce_region`], for the elements of an array.
 pub fn reduce_array<T: Element, const M: usize>(
-    queue: &Queue,
+    queue: &NamedQueue,
     out: &mut View<T, M>,
-    values: Array<T>,
+    values: &View<T>,
     identity: T,
     op: function!((T, T) -> T),
 ) -> Result<()> {
-    let mut left = Some(values);
-    while let Some(values) = left {
-        left = reduce_once(queue, out, values.region(), identity, func!(|at: [isize; 1]| values[at]), op)?;
-    }
-    Ok(())
+    reduce_region(queue, out, values.region(), identity, func!(|at: [isize; 1]| values[at]), op)
 }

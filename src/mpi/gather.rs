@@ -7,7 +7,8 @@ use ka_runtime::{Error, ErrorKind, Result, bail};
 
 use super::Decomposition;
 use super::messages::Messages;
-use crate::algorithms::{self, Additive};
+use crate::__private::algorithms::narrow;
+use crate::algorithms::{Additive, function, itself, sum_of_part, widening};
 use crate::prelude::*;
 
 const ROOT: usize = 0;
@@ -97,12 +98,16 @@ impl<const N: usize> Decomposition<'_, N> {
     ///
     /// For any other reduction, reduce over [`block`](Self::block) and give that to [`World::reduce`](super::World::reduce).
     pub fn sum<T: Additive>(&self, field: &View<T, N>) -> Result<T> {
+        if T::IS_HALF { self.sum_as(field, widening()).map(narrow) } else { self.sum_as(field, itself()) }
+    }
+
+    fn sum_as<T: Element, A: Additive>(&self, field: &View<T, N>, convert: function!((T) -> A)) -> Result<A> {
         let own = || match field.queue() {
-            Some(queue) => Ok((queue, algorithms::sum(queue, &field.slice(self.block())?)?)),
+            Some(queue) => Ok((queue, sum_of_part(queue, &field.slice(self.block())?, convert)?)),
             None => bail!(InvalidArgument, "{field} is on no device; upload it, or `adopt` its `Vec`"),
         };
         let (queue, own) = self.world.agree(&format!("sums `{}` over {self:?}", type_name::<T>()), own())?;
         // On the device too, where integers wrap in any build.
-        algorithms::sum(queue, &*queue.upload(&self.world.share(own)?)?)
+        sum_of_part(queue, &*queue.upload(&self.world.share(own)?)?, itself())
     }
 }

@@ -4,6 +4,10 @@ mod along;
 mod cases;
 #[path = "../support/devices.rs"]
 mod devices;
+mod edges;
+mod faults;
+#[cfg(feature = "half")]
+mod halves;
 mod histograms;
 mod maps;
 mod random;

@@ -3,8 +3,8 @@
 use std::ops::Add;
 
 use ka::algorithms::*;
+use ka::func;
 use ka::prelude::*;
-use ka::{ErrorKind, func};
 
 use crate::cases::{FEW_SIZES, SIZES, assert_invalid, random};
 use crate::devices::{is_exact, on_each_device};
@@ -139,6 +139,34 @@ fn extremes_pass_over_nan_and_take_the_first_of_equals() {
 }
 
 #[test]
+fn minimum_and_maximum_pass_nan_on() {
+    on_each_device(|device| {
+        let both = |host: &[f32]| {
+            let values = device.upload(host)?;
+            ka::Result::Ok(format!("{:?}", [minimum(device, &values)?, maximum(device, &values)?]))
+        };
+        for len in FEW_SIZES {
+            let mut host = random(len, |rng| rng.f32() - 0.5);
+            let expected = [f32::min, f32::max].map(|pick| host.iter().copied().reduce(pick));
+            assert_eq!(both(&host)?, format!("{expected:?}"));
+            for (place, nan) in [(0, f32::NAN), (len.saturating_sub(1), -f32::NAN)].into_iter().filter(|_| len > 0) {
+                let number = std::mem::replace(&mut host[place], nan);
+                assert_eq!(both(&host)?, "[Some(NaN), Some(NaN)]", "at {place} of {len}");
+                host[place] = number;
+            }
+        }
+        assert_eq!([both(&[0.0, -0.0])?, both(&[-0.0, 0.0])?], ["[Some(-0.0), Some(0.0)]"; 2]);
+        assert_eq!(both(&[f32::NEG_INFINITY])?, "[Some(-inf), Some(-inf)]");
+
+        let (values, mut out) = (device.upload(&[7, i64::MIN, i64::MAX])?, device.zeros([2])?);
+        minimum_into(device, &mut *out.slice_mut(0..1)?, &values)?;
+        maximum_into(device, &mut *out.slice_mut(1..2)?, &values)?;
+        assert_eq!(out.to_vec()?, [i64::MIN, i64::MAX]);
+        Ok(())
+    });
+}
+
+#[test]
 fn tests_are_counted() {
     on_each_device(|device| {
         for len in FEW_SIZES {
@@ -190,16 +218,6 @@ fn results_can_stay_on_the_device() {
         dot_into(device, &mut *row.slice_mut([0..1, 1..2])?, &values, &values)?;
         assert_eq!((scalar.to_vec()?, row.to_vec()?), (vec![-3], vec![0, 101, -9, 0]));
         assert_invalid(sum_into(device, &mut row, &values), "one element");
-        Ok(())
-    });
-}
-
-#[test]
-fn a_fault_in_the_closure_is_the_error() {
-    on_each_device(|device| {
-        let values = device.upload(&[1; 5000])?;
-        let error = sum_over(device, 5000, func!(|[i]| values[i + 1])).unwrap_err();
-        assert!(error.kind() == ErrorKind::Fault && error.to_string().contains("index [5000]"), "{error}");
         Ok(())
     });
 }

@@ -18,6 +18,10 @@ fn check_sort<K: SortKey>(device: &Device, mut host: Vec<K>, order: impl Fn(&K, 
     Ok(())
 }
 
+fn nans_last(a: &f32, b: &f32) -> Ordering {
+    if a.is_nan() || b.is_nan() { a.is_nan().cmp(&b.is_nan()) } else { a.total_cmp(b) }
+}
+
 #[test]
 fn bytes_are_sorted_at_every_size() {
     on_each_device(|device| {
@@ -33,7 +37,7 @@ fn wide_keys_are_sorted() {
     let specials = [f32::NAN, -f32::NAN, 0.0, -0.0, f32::INFINITY, f32::NEG_INFINITY, f32::MAX, f32::MIN];
     let float = |rng: &mut fastrand::Rng| if rng.bool() { specials[rng.usize(..8)] } else { 1e3 * (rng.f32() - 0.5) };
     on_each_device(|device| {
-        check_sort(device, random(4099, float), f32::total_cmp)?;
+        check_sort(device, random(4099, float), nans_last)?;
         check_sort(device, random(301, |rng| rng.i64(..) >> rng.u32(..64)), Ord::cmp)
     });
 }
@@ -88,12 +92,23 @@ fn a_part_of_an_array_is_sorted_in_place() {
 }
 
 #[test]
-fn a_comparison_that_is_no_order_stays_in_bounds() {
+fn a_comparison_that_is_no_order_loses_no_element() {
+    let in_order = |values: Vec<f32>| {
+        let mut bits = Vec::from_iter(values.into_iter().map(f32::to_bits));
+        bits.sort_unstable();
+        bits
+    };
+    let partial = func!(|a: f32, b: f32| a.partial_cmp(&b).unwrap_or(Ordering::Equal));
+    let wild = func!(|a: f32, b: f32| (a.to_bits() ^ b.to_bits() >> 1).count_ones().cmp(&16));
     on_each_device(|device| {
-        let host = random(1009, |rng| rng.u32(..));
-        let mut values = device.upload(&host)?;
-        sort_by(device, &mut values, func!(|a: u32, b: u32| (a ^ b >> 1).count_ones().cmp(&16)))?;
-        assert!(values.to_vec()?.iter().all(|value| host.contains(value)));
+        for len in [9, 513, 1001, 4100] {
+            let mut host = random(len, |rng| rng.f32());
+            host[len / 3] = f32::NAN;
+            let (mut one, mut other) = (device.upload(&host)?, device.upload(&host)?);
+            sort_by(device, &mut one, partial)?;
+            sort_by(device, &mut other, wild)?;
+            assert!([in_order(one.to_vec()?), in_order(other.to_vec()?)] == [(); 2].map(|()| in_order(host.clone())));
+        }
         Ok(())
     });
 }
@@ -107,7 +122,7 @@ fn bounds_agree_with_partition_point() {
             host.sort_by(f32::total_cmp);
             let (sorted, keys) = (device.upload(&host)?.with_origin([-2]), device.upload_shaped([2, 13], &wanted)?);
             let expected = |is_before: fn(Ordering) -> bool| {
-                let point = |key| host.partition_point(|value| is_before(value.total_cmp(key))) as isize - 2;
+                let point = |key| host.partition_point(|value| is_before(nans_last(value, key))) as isize - 2;
                 Vec::from_iter(wanted.iter().map(point))
             };
             assert_eq!(lower_bounds(device, &sorted, &keys)?.to_vec()?, expected(Ordering::is_lt));

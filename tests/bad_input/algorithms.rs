@@ -61,7 +61,7 @@ fn sizes_and_shapes_that_do_not_fit_are_refused() {
         assert_refused(tabulate(device, 1_u64 << 62, func!(|[i]| i)));
         assert_refused(find_indices(device, 1_u64 << 62, func!(|[i]| i == 0)));
         assert_refused(sum(&*Device::named(&device.description().name)?, &three));
-        for range in [0.0..0.0, 1.0..0.0, 0.0..f32::NAN, f32::MIN..f32::MAX] {
+        for range in [0.0..0.0, 1.0..0.0, 0.0..f32::NAN, f32::NEG_INFINITY..0.0] {
             assert_refused(histogram(device, &three, 4, range));
         }
         assert_refused(histogram(device, &three, usize::MAX, 0.0..1.0));

@@ -1,6 +1,6 @@
 //! Poisson's equation on the unit square, by V-cycles.
 
-use ka::algorithms::{dot, map_reduce};
+use ka::algorithms::{dot, maximum, tabulate};
 use ka::prelude::*;
 
 use crate::devices::on_each_device;
@@ -87,8 +87,7 @@ fn solve<T: Float>(device: &Device) -> ka::Result<()> {
         [32, 16, 8, 4, 2].into_iter().map(|cells| Level::<T>::new(device, cells)).collect::<ka::Result<Vec<_>>>()?;
     let h = levels[0].h;
     let exact = func!(move |[j, i]: [isize; 2]| (T::PI * h * T::of(j)).sin() * (T::PI * h * T::of(i)).sin());
-    levels[0].f =
-        ka::algorithms::tabulate(device, levels[0].f.region(), func!(|at| T::of(2.0) * T::PI * T::PI * (exact)(at)))?;
+    levels[0].f = tabulate(device, levels[0].f.region(), func!(|at| T::of(2.0) * T::PI * T::PI * (exact)(at)))?;
 
     let cycle = device.record(|| {
         v_cycle(device, &mut levels)?;
@@ -102,7 +101,8 @@ fn solve<T: Float>(device: &Device) -> ka::Result<()> {
         assert!(next < T::of(0.15) * norm, "the residual went from {norm:.3e} to {next:.3e}");
         norm = next;
     }
-    let error = map_reduce(device, u.region(), T::ZERO, func!(|at| (u[at] - (exact)(at)).abs()), func!(T::max))?;
+    let error =
+        maximum(device, &*tabulate(device, u.region(), func!(|at| (u[at] - (exact)(at)).abs()))?)?.unwrap_or(T::ZERO);
     assert!(error < h * h, "the error is {error}");
     Ok(())
 }

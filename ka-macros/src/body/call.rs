@@ -224,6 +224,9 @@ impl Translator<'_> {
         self.sites.enter_closure();
         let (params, param_tokens): (Vec<_>, Vec<_>) =
             closure.inputs.iter().map(|input| self.irrefutable(input)).unzip();
+        let bound = self.scopes.bound_since(opened);
+        let named = |name: Ident| Some((self.scopes.find(&name)?.0, name.unraw().to_string()));
+        let names = bound.into_iter().filter_map(named).collect();
         let (body, body_tokens) = self.expr(&closure.body);
         self.sites.leave_closure();
         let captures = self.scopes.close_closure();
@@ -232,6 +235,9 @@ impl Translator<'_> {
         // A closure is borrow-checked apart from the function round it.
         let never_run: Expr = parse_quote_spanned!(span=> loop {});
         let tokens = quote!(#lifetimes #capture |#(#param_tokens),*| #output { #never_run; #body_tokens });
-        (node(ExprKind::Closure(Rc::new(Closure { moves: capture.is_some(), captures, params, body })), span), tokens)
+        (
+            node(ExprKind::Closure(Rc::new(Closure { moves: capture.is_some(), captures, params, names, body })), span),
+            tokens,
+        )
     }
 }

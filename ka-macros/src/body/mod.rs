@@ -11,7 +11,7 @@ mod pattern;
 mod scope;
 mod sites;
 
-use ka_syntax::{Expr, ExprKind, Function, Pattern, Sequence, Site};
+use ka_syntax::{Expr, ExprKind, Function, Pattern, Site};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -107,18 +107,16 @@ pub fn host_function(
     };
     let by_reference = closure.is_some_and(|closure| closure.capture.is_none());
     let captures = translator.scopes.host_captures();
-    let pair = |parts| Pattern::Sequence(None, Sequence { parts, rest: None });
-    let (mut pattern, mut tokens) = (Pattern::Any, quote!(_));
+    let (mut params, mut tokens) = (Vec::new(), quote!(_));
     for (name, local) in captures.iter().rev() {
         let (binding, sign) = if by_reference {
             (ka_syntax::Binding::Borrowed, quote!(&))
         } else {
             (ka_syntax::Binding::Plain, quote!())
         };
-        let binding = Pattern::Bind(*local, binding, Box::new(Pattern::Any));
-        (pattern, tokens) = (pair(vec![binding, pattern]), quote!((#sign #name, #tokens)));
+        params.insert(0, (name.unraw().to_string(), Pattern::Bind(*local, binding, Box::new(Pattern::Any))));
+        tokens = quote!((#sign #name, #tokens));
     }
-    let params = vec![("captured".to_owned(), pattern)];
     let translation =
         translator.finish("func!".to_owned(), params, body, quote!(let #tokens = __ka::value_at(#captured); #copy));
     (translation, captures.into_iter().map(|(name, _)| name).collect())

@@ -71,6 +71,11 @@ impl<T: Element, const N: usize> View<T, N> {
         }
     }
 
+    /// Whether a fault has marked the array so far.
+    pub(crate) fn has_fault(&self) -> bool {
+        self.header().allocation().is_some_and(|array| array.mark.is_set())
+    }
+
     fn require_shape_of(&self, source: &Self) -> Result<()> {
         if self.shape() != source.shape() {
             bail!(InvalidArgument, "{} cannot be copied to {}, which has another shape", source, self);

@@ -19,6 +19,7 @@ pub struct Call<K, A, const N: usize> {
     original: fn(Item<N>, A),
     /// Tells apart kernels, and the choices of one kernel's generic parameters.
     pub(crate) id: TypeId,
+    pub(crate) algorithm: Option<&'static str>,
     pub(crate) fused: bool,
     pub(crate) edges: Edges,
     pub(crate) group: Option<[usize; N]>,
@@ -31,6 +32,13 @@ impl<K, A, const N: usize> Call<K, A, N> {
     #[inline]
     pub fn in_groups_of(self, shape: impl GroupShape<N>) -> Self {
         Self { group: Some(shape.axes()), ..self }
+    }
+
+    /// Makes the kernel go by the name of the algorithm that launches it.
+    #[doc(hidden)]
+    #[inline]
+    pub fn of_algorithm(self, name: &'static str) -> Self {
+        Self { algorithm: Some(name), ..self }
     }
 
     /// What `#[kernel(partial_groups)]` does.
@@ -80,6 +88,7 @@ pub fn kernel_call<K, B: Body, A, const N: usize>(
         callee: B::callee,
         original,
         id: typeid::of::<(B, A)>(),
+        algorithm: None,
         fused,
         edges: Edges::Unsaid,
         group: None,

@@ -1,5 +1,6 @@
 //! Faults: what they say, and how they follow the arrays that they spoil.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -56,7 +57,11 @@ impl Fault {
                 )
             }
         };
-        Self::with_message(format!("{what} item {item:?} of {} at {}", lowered.kernel.name, check.at))
+        let is_indexed = |indexed: &Vec<Range<usize>>| indexed.iter().any(|checks| checks.contains(&raw.check.index()));
+        let names_item =
+            lowered.indexed_checks.as_ref().is_none_or(is_indexed) || matches!(check.kind, CheckKind::Conflict { .. });
+        let item = if names_item { format!("item {item:?} of ") } else { String::new() };
+        Self::with_message(format!("{what} {item}{} at {}", lowered.kernel.name, check.at))
     }
 
     pub fn with_message(message: String) -> Arc<Self> {

@@ -38,9 +38,9 @@ use crate::space::{AnyMapping, IndexSpace, Shape, Space, padded};
 use crate::types::{Flat, LaunchWords, ShortList};
 use crate::{Error, ErrorKind, Queue, Result, bail};
 
-/// The instances of one choice of a kernel's generic parameters, by the type of the space's mapping and the variants
-/// that enum arguments hold.
-type Choices = Vec<(Option<TypeId>, Box<[u32]>, Arc<Instance>)>;
+/// The instances of one choice of a kernel's generic parameters, by the type of the space's mapping, the algorithm that
+/// launches it, and the variants that enum arguments hold.
+type Choices = Vec<((Option<TypeId>, Option<&'static str>), Box<[u32]>, Arc<Instance>)>;
 
 /// The kernels that a device has lowered.
 #[derive(Default)]
@@ -107,6 +107,7 @@ impl Queue {
         let mapping = space.mapping.inspect(|mapping| mapping.flatten(&mut flat)).map(AnyMapping::source);
         let source = Source {
             callee: call.callee,
+            algorithm: call.algorithm,
             fused: call.fused,
             edges: call.edges,
             target: &self.description().limits,
@@ -165,7 +166,11 @@ impl Queue {
         let all = instances.entry(id).or_default();
         // Another thread may have lowered it meanwhile.
         Ok(find(all, source).unwrap_or_else(|| {
-            all.push((source.mapping.map(|mapping| mapping.id), source.variants.into(), instance.clone()));
+            all.push((
+                (source.mapping.map(|mapping| mapping.id), source.algorithm),
+                source.variants.into(),
+                instance.clone(),
+            ));
             instance
         }))
     }
@@ -255,8 +260,8 @@ impl Queue {
 
 #[inline]
 fn find(all: &Choices, source: &Source) -> Option<Arc<Instance>> {
-    let mapping = source.mapping.map(|mapping| mapping.id);
-    let found = all.iter().find(|(id, variants, _)| *id == mapping && variants.iter().eq(source.variants));
+    let wanted = (source.mapping.map(|mapping| mapping.id), source.algorithm);
+    let found = all.iter().find(|(id, variants, _)| *id == wanted && variants.iter().eq(source.variants));
     found.map(|(.., instance)| instance.clone())
 }
 

@@ -191,6 +191,8 @@ macro_rules! half {
         // SAFETY: it is `repr(transparent)` over a `u16`, and any bits are a value.
         unsafe impl Element for $ty {
             const SAME_LAYOUT: bool = u16::SAME_LAYOUT;
+            const IS_HALF: bool = true;
+            const IS_BF16: bool = Self::MANTISSA_DIGITS == bf16::MANTISSA_DIGITS;
 
             #[inline]
             fn from_words(words: &mut Words) -> Self {

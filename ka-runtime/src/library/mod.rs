@@ -2,6 +2,7 @@
 //!
 //! Most of these have no original: `#[device(mirror)]` keeps only the twin, since the host has the standard library.
 
+pub mod algorithms;
 #[cfg(feature = "complex")]
 mod complex;
 mod float;

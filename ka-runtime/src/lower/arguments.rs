@@ -1,6 +1,6 @@
 //! Values that come from the host: a kernel's arguments, and constants.
 
-use ka_syntax::Primitive;
+use ka_syntax::{Pattern, Primitive};
 
 use super::node::{Cell, Kind, Node, ir_type};
 use super::{Edges, Flow, Lowerer, Source};
@@ -31,16 +31,12 @@ impl Lowerer<'_> {
         let callee = (source.callee)();
         let Code::Source { syntax, file, .. } = callee.code else { return self.unexpected("a kernel") };
         let function = self.function(syntax, file)?;
-        self.ir.kernel.name.clone_from(&function.name);
+        self.ir.kernel.name = source.algorithm.unwrap_or(&function.name).to_owned();
         (self.ir.at.file, self.ir.at.line) = (file, function.body.line);
 
         let mut arguments = vec![self.item()];
-        let (mut reader, mut rest) = (Reader { words: None, variants: source.variants }, &(source.arguments)());
-        for (name, _) in &function.params[1..] {
-            let Ty::Tuple(pair) = rest else { return self.unexpected("arguments") };
-            arguments.push(self.host_value(&pair[0], name, Access::Owned, &mut reader)?);
-            rest = &pair[1];
-        }
+        let mut reader = Reader { words: None, variants: source.variants };
+        arguments.extend(self.host_values(&function.params[1..], &(source.arguments)(), Access::Owned, &mut reader)?);
         let mapping = source.mapping.map(|mapping| {
             Ok((mapping.callee, self.host_value(&(mapping.ty)(), "the space", Access::Shared, &mut reader)?))
         });
@@ -104,6 +100,23 @@ impl Lowerer<'_> {
         Node::group(Kind::Record(declaration), parts)
     }
 
+    /// A value for each parameter, from nested pairs. Their views take the parameters' names.
+    fn host_values(
+        &mut self,
+        params: &[(String, Pattern)],
+        mut pairs: &Ty,
+        access: Access,
+        reader: &mut Reader,
+    ) -> Flow<Vec<Node>> {
+        let mut values = Vec::new();
+        for (name, _) in params {
+            let Ty::Tuple(pair) = pairs else { return self.unexpected("arguments") };
+            values.push(self.host_value(&pair[0], name, access, reader)?);
+            pairs = &pair[1];
+        }
+        Ok(values)
+    }
+
     fn host_value(&mut self, ty: &Ty, name: &str, access: Access, reader: &mut Reader) -> Flow {
         self.spend(1)?;
         let mut all = |this: &mut Self, kind, parts: &mut dyn Iterator<Item = (String, &Ty)>| {
@@ -138,8 +151,11 @@ impl Lowerer<'_> {
             }
             Ty::View(element, rank, _) => self.view(name, element, *rank, access != Access::Shared),
             Ty::Function(maker, captures) => {
-                let captured = self.host_value(captures, name, Access::Shared, reader)?;
-                self.call(maker(), vec![captured])
+                let maker = maker();
+                let Code::Source { syntax, file, .. } = maker.code else { return self.unexpected("a function") };
+                let function = self.function(syntax, file)?;
+                let captured = self.host_values(&function.params, captures, Access::Shared, reader)?;
+                self.call(maker, captured)
             }
         }
     }

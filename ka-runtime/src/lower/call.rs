@@ -14,8 +14,8 @@ use crate::twin::{self, Callee};
 const MOST_NESTED_CALLS: usize = 200;
 
 pub struct ClosureCode {
-    syntax: Rc<Closure>,
-    code: Code,
+    pub(super) syntax: Rc<Closure>,
+    pub(super) code: Code,
 }
 
 /// How many references a type has at its start, and whether the first is mutable.

@@ -50,7 +50,7 @@ impl Lowerer<'_> {
     fn check_overflow(&mut self, op: Arithmetic, left: &Node, right: &Node) -> Flow<()> {
         let ((ty, a), (right_ty, b)) = (self.scalar(left)?, self.scalar(right)?);
         let text = match op {
-            _ if ty.is_float() => return Ok(()),
+            _ if ty.is_float() || self.wraps => return Ok(()),
             Arithmetic::Add => "addition with overflow",
             Arithmetic::Sub => "subtraction or negation with overflow",
             Arithmetic::Mul => "multiplication with overflow",

@@ -2,6 +2,7 @@
 
 use ka_syntax::{Literal, Primitive};
 
+use super::algorithm::AlgorithmIntrinsic;
 use super::group::{AtomicIntrinsic, GroupIntrinsic};
 use super::iterate::Adapter;
 use super::node::{Kind, Node, ir_type};
@@ -70,6 +71,8 @@ pub enum Intrinsic {
     Group(GroupIntrinsic),
     /// An atomic operation.
     Atomic(AtomicIntrinsic),
+    /// Something that only the algorithms do.
+    Algorithm(AlgorithmIntrinsic),
 }
 
 impl Lowerer<'_> {
@@ -113,6 +116,7 @@ impl Lowerer<'_> {
             (Intrinsic::Reduce, [items, combine]) => self.reduce(items, combine, returns),
             (Intrinsic::Group(intrinsic), _) => self.group_intrinsic(intrinsic, arguments),
             (Intrinsic::Atomic(intrinsic), _) => self.atomic(intrinsic, arguments),
+            (Intrinsic::Algorithm(intrinsic), _) => self.algorithm_intrinsic(intrinsic, arguments),
             (Intrinsic::SignedIndex, [index]) => self.signed_index(index),
             (_, [view, rest @ ..]) if let Node::View(view) = view.target() => match (intrinsic, rest) {
                 (Intrinsic::Origin, []) => Ok(view.each_axis(Primitive::ISIZE, |axis| axis.origin)),

@@ -5,6 +5,7 @@
 //! the implicit borrows and dereferences: a value may have more references round it than its type has, and they
 //! are taken off where the source dereferences it.
 
+mod algorithm;
 mod arguments;
 mod built_in;
 mod call;
@@ -26,6 +27,7 @@ mod view;
 
 use std::rc::Rc;
 
+pub use algorithm::AlgorithmIntrinsic;
 pub use group::{AtomicIntrinsic, GroupIntrinsic, SharedUse};
 pub use intrinsic::Intrinsic;
 pub use iterate::Adapter;
@@ -33,6 +35,7 @@ use ka_syntax::{Function, Local, Site, Stream};
 use rustc_hash::FxHashMap;
 pub use scalar::{Arithmetic, Comparison};
 
+use self::algorithm::IndexedChecks;
 use self::control::Exit;
 use self::node::Node;
 use crate::backend::Limits;
@@ -53,6 +56,8 @@ const STACK_BYTES: usize = 512 << 20;
 /// What is needed to lower a kernel.
 pub(crate) struct Source<'a> {
     pub callee: CalleeFn,
+    /// The algorithm that launches it, whose name it takes.
+    pub algorithm: Option<&'static str>,
     pub fused: bool,
     pub edges: Edges,
     pub target: &'a Limits,
@@ -95,6 +100,8 @@ pub(crate) struct Lowered {
     pub words: u32,
     pub views: Vec<ViewWords>,
     pub checks: Vec<Check>,
+    /// Only an algorithm's kernel has these.
+    pub indexed_checks: Option<IndexedChecks>,
     pub prints: Vec<Print>,
     pub edges: Edges,
     /// Whether the user's code has shared memory of its own.
@@ -213,6 +220,9 @@ struct Lowerer<'a> {
     words: u32,
     views: Vec<ViewWords>,
     checks: Vec<Check>,
+    indexed_checks: Option<IndexedChecks>,
+    /// Whether overflow goes unchecked here, even on the `check` device.
+    wraps: bool,
     /// Decoded trees, by the address of their bytes.
     functions: FxHashMap<(*const u8, usize), Rc<Function>>,
     /// The text of the conditions on each line of the user's code.
@@ -267,6 +277,7 @@ pub(crate) fn lower(source: &Source) -> Result<Lowered> {
             words,
             views,
             checks,
+            indexed_checks: lowerer.indexed_checks,
             prints,
             edges,
             shares,
@@ -308,6 +319,8 @@ impl<'a> Lowerer<'a> {
             words: 0,
             views: Vec::new(),
             checks: Vec::new(),
+            indexed_checks: source.algorithm.map(|_| Vec::new()),
+            wraps: false,
             functions: FxHashMap::default(),
             conditions: FxHashMap::default(),
             call_depth: 0,

@@ -11,7 +11,7 @@ use crate::space::MAX_RANK;
 use crate::types::{Ty, ViewWords, layout};
 
 pub struct ViewNode {
-    buffer: BufferId,
+    pub buffer: BufferId,
     element: Ty,
     /// The number of the element at index zero.
     base: Value,

@@ -23,6 +23,12 @@ pub unsafe trait Element: DeviceType + Copy + 'static {
     #[doc(hidden)]
     const SAME_LAYOUT: bool = false;
 
+    /// Whether it is `f16` or `bf16`, and which.
+    #[doc(hidden)]
+    const IS_HALF: bool = false;
+    #[doc(hidden)]
+    const IS_BF16: bool = false;
+
     #[doc(hidden)]
     fn from_words(words: &mut Words) -> Self;
 
