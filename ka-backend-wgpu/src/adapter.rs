@@ -3,13 +3,12 @@
 use std::cmp::Reverse;
 use std::sync::LazyLock;
 
-use ka_runtime::backend::{Description, DeviceKind, Limits};
+use ka_runtime::backend::{Description, DeviceKind, Limits, Offer};
 use ka_runtime::{Result, bail};
 use parking_lot::Mutex;
 
 use crate::Extensions;
 use crate::context::Context;
-use crate::program::max_shared_bytes;
 use crate::shader::causes;
 
 /// wgpu tells nothing of compute units. This many threads are about what the largest GPUs hold at once.
@@ -31,15 +30,22 @@ pub(crate) fn all() -> &'static [Adapter] {
     &ADAPTERS
 }
 
+pub(crate) fn instance_descriptor() -> wgpu::InstanceDescriptor {
+    wgpu::InstanceDescriptor {
+        // Any other crate that depends on wgpu may switch OpenGL on, which kernels are not tested on.
+        backends: wgpu::Backends::PRIMARY,
+        // Unlike wgpu's default, these flags leave the driver's slow validation off in debug builds too.
+        flags: wgpu::InstanceFlags::empty(),
+        ..wgpu::InstanceDescriptor::new_without_display_handle()
+    }
+}
+
 fn enumerate() -> Vec<Adapter> {
     // On a platform with none of the interfaces, `Instance::new` panics.
     if wgpu::Instance::enabled_backend_features().is_empty() {
         return Vec::new();
     }
-    // Unlike wgpu's default, these flags leave the driver's slow validation off in debug builds too.
-    let flags = wgpu::InstanceFlags::empty();
-    let descriptor = wgpu::InstanceDescriptor { flags, ..wgpu::InstanceDescriptor::new_without_display_handle() };
-    let instance = wgpu::Instance::new(descriptor.with_env());
+    let instance = wgpu::Instance::new(instance_descriptor().with_env());
     let mut found: Vec<_> = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()))
         .into_iter()
         .filter(|handle| handle.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS))
@@ -58,6 +64,10 @@ fn enumerate() -> Vec<Adapter> {
 }
 
 impl Adapter {
+    pub fn offer(&self) -> Offer {
+        Offer { kind: kind(&self.info), f64: self.handle.features().contains(wgpu::Features::SHADER_F64) }
+    }
+
     /// A device with those of the `allowed` extensions that the adapter has, and at most the `most` limits.
     ///
     /// It is opened once and kept: NVIDIA's Vulkan driver deadlocks when threads open and close devices at once.
@@ -73,7 +83,7 @@ impl Adapter {
         let (extensions, mut opened) = (allowed.within(self.handle.features(), &limits), self.opened.lock());
         opened.retain(|(_, context)| context.check().is_ok());
         let (_, context) =
-            match opened.iter().position(|(asked, known)| *asked == limits && known.extensions == extensions) {
+            match opened.iter().position(|(asked, known)| *asked == limits && known.target.extensions == extensions) {
                 Some(place) => &opened[place],
                 None => opened.push_mut((limits.clone(), self.request(extensions, limits)?)),
             };
@@ -113,13 +123,6 @@ fn summary(info: &wgpu::AdapterInfo) -> String {
     format!("{name} through {backend:?} {driver} {driver_info}").trim_end().to_owned()
 }
 
-/// The one size of its subgroups, if a ballot of one fits in a word and any group can be laid out as a row.
-fn subgroup_size(info: &wgpu::AdapterInfo, limits: &wgpu::Limits) -> Option<usize> {
-    let size = info.subgroup_max_size;
-    let takes_rows = limits.max_compute_workgroup_size_x >= limits.max_compute_invocations_per_workgroup;
-    (size == info.subgroup_min_size && size.is_power_of_two() && size <= 32 && takes_rows).then_some(size as usize)
-}
-
 pub(crate) fn describe(name: String, context: &Context) -> Description {
     let (device, info) = (&context.limits, &context.device.adapter_info());
     let limits = Limits {
@@ -133,11 +136,11 @@ pub(crate) fn describe(name: String, context: &Context) -> Description {
         resident_items: None,
         filling_threads: Some(if kind(info) == DeviceKind::Software { SOFTWARE_THREADS } else { GPU_THREADS }),
         joins_accesses: false,
-        f64: context.extensions.f64,
+        f64: context.target.extensions.f64,
         queued: true,
         compiles_group_shape: true,
-        max_shared_bytes: max_shared_bytes(device),
-        subgroup_size: subgroup_size(info, device).filter(|_| context.extensions.subgroups),
+        max_shared_bytes: context.target.max_shared_bytes,
+        subgroup_size: context.target.subgroups.map(|subgroups| subgroups.lanes as usize),
         compute_units: None,
         runs_rows: false,
     };

@@ -4,7 +4,9 @@ use std::any::Any;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use ka_runtime::backend::{Backend, Clock, Description, Download, Graph, Grid, Memory, Program, RawFault, Start};
+use ka_runtime::backend::{
+    Backend, Clock, Description, Download, Graph, Grid, Memory, Offer, Program, RawFault, Start,
+};
 use ka_runtime::{ErrorKind, Result, bail, ir};
 use smallvec::SmallVec;
 
@@ -31,6 +33,11 @@ impl WgpuBackend {
     /// How many adapters there are.
     pub fn count() -> usize {
         adapter::all().len()
+    }
+
+    /// What each adapter offers, by ordinal. It opens none.
+    pub fn offers() -> Vec<Offer> {
+        adapter::all().iter().map(adapter::Adapter::offer).collect()
     }
 
     /// Opens an adapter. Discrete GPUs have the lowest ordinals, then integrated ones, then software.
@@ -105,7 +112,7 @@ impl WgpuBackend {
         }
     }
 
-    fn on(name: String, context: Context) -> Result<Self> {
+    pub(crate) fn on(name: String, context: Context) -> Result<Self> {
         let limits = &context.limits;
         if limits.max_compute_invocations_per_workgroup == 0 || limits.max_storage_buffers_per_shader_stage == 0 {
             bail!(Unsupported, "the limits of this wgpu device allow no compute shaders with storage buffers");
@@ -184,7 +191,7 @@ unsafe impl Backend for WgpuBackend {
     }
 
     fn flush(&self) -> Result<()> {
-        self.queue.flush(|_| {}).map(drop)
+        self.queue.flush()
     }
 
     unsafe fn clear(&self, memory: &Memory, bytes: usize) -> Result<()> {
@@ -207,7 +214,7 @@ unsafe impl Backend for WgpuBackend {
     }
 
     fn clock(&self) -> Result<Box<dyn Clock>> {
-        if self.device().features().contains(wgpu::Features::TIMESTAMP_QUERY) {
+        if self.queue.context.target.has_timestamps {
             return Ok(Box::new(Stamp::new(&self.queue)?));
         }
         self.wait()?;

@@ -12,6 +12,7 @@ use crate::context::Context;
 use crate::memory::Block;
 use crate::params::{ParamBuffer, Params, max_param_bytes};
 use crate::shader::BUFFER_GROUP;
+use crate::watchdog::PassCounter;
 
 /// A batch is full when it has this many commands.
 const MAX_COMMANDS: usize = 256;
@@ -159,8 +160,16 @@ impl Batch {
         self.push(Command::Stamp(query), 0);
     }
 
+    /// Copies the device's count of the passes that have ended.
+    pub fn copy_count(&mut self, to: &wgpu::Buffer, counter: &PassCounter) {
+        self.push(
+            Command::Copy { to: (to.clone(), 0), from: (counter.buffer.clone(), 0), size: PassCounter::BYTES },
+            0,
+        );
+    }
+
     /// Records the commands, and starts the next batch.
-    pub fn encode(&mut self, queue: &wgpu::Queue, encoder: &mut wgpu::CommandEncoder) {
+    pub fn encode(&mut self, queue: &wgpu::Queue, counter: Option<&PassCounter>, encoder: &mut wgpu::CommandEncoder) {
         if !self.own.params.uniform.is_empty() {
             queue.write_buffer(&self.own.buffer, 0, &self.own.params.uniform);
         }
@@ -170,7 +179,7 @@ impl Batch {
                 Command::Copy { to, from, size } => encoder.copy_buffer_to_buffer(&from.0, from.1, &to.0, to.1, *size),
                 Command::Clear(buffer, size) => encoder.clear_buffer(buffer, 0, Some(*size)),
                 Command::Dispatch(_) | Command::Stamp(_) => {
-                    rest = self.encode_pass(encoder, rest);
+                    rest = self.encode_pass(encoder, counter, rest);
                     continue;
                 }
             }
@@ -184,7 +193,12 @@ impl Batch {
 
     /// Records a run of dispatches with the stamps at its ends, where alone all adapters can write the time.
     /// It gives the commands that are left.
-    fn encode_pass<'a>(&self, encoder: &mut wgpu::CommandEncoder, commands: &'a [Command]) -> &'a [Command] {
+    fn encode_pass<'a>(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        counter: Option<&PassCounter>,
+        commands: &'a [Command],
+    ) -> &'a [Command] {
         let stamp = |commands: &'a [Command]| match commands {
             [Command::Stamp(query), rest @ ..] => (Some(*query), rest),
             _ => (None, commands),
@@ -203,6 +217,9 @@ impl Batch {
             pass.set_bind_group(BUFFER_GROUP, &bound.group, &[]);
             params.as_deref().unwrap_or(&self.own).set(&mut pass, &bound.pipeline.shader.interface, *offset);
             pass.dispatch_workgroups(*x, *y, *z);
+        }
+        if let Some(counter) = counter {
+            counter.end_pass(&mut pass);
         }
         rest
     }

@@ -95,7 +95,7 @@ impl Stamp {
 
     fn ticks(&self) -> Result<u64> {
         if self.arrival.get().is_none() {
-            self.queue.flush(|_| {})?;
+            self.queue.flush()?;
         }
         let landing = self.arrival.wait().as_ref().map_err(Clone::clone)?;
         landing.read(|bytes| u64::from_le_bytes(bytes.as_chunks().0[self.query as usize]))

@@ -12,6 +12,7 @@ use wgpu::{ErrorFilter, wgc};
 
 use crate::extensions::Extensions;
 use crate::shader::causes;
+use crate::target::Target;
 
 /// wgpu's number for a submission. They rise.
 pub(crate) type Submission = u64;
@@ -20,7 +21,7 @@ pub(crate) struct Context {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub limits: wgpu::Limits,
-    pub extensions: Extensions,
+    pub target: Target,
     /// The layer below, which returns an error where `Device::poll` panics on a lost device.
     core: Arc<wgc::device::Device>,
     core_queue: Arc<wgc::device::queue::Queue>,
@@ -38,8 +39,8 @@ impl Context {
             bail!(InvalidArgument, "the wgpu queue belongs to another device than the one given with it");
         }
         let limits = device.limits();
-        let extensions = allowed.within(device.features(), &limits);
-        Ok(Self { device, queue, limits, extensions, core, core_queue, failure: OnceLock::new() })
+        let target = Target::new(&device.adapter_info(), device.features(), &limits, allowed);
+        Ok(Self { device, queue, limits, target, core, core_queue, failure: OnceLock::new() })
     }
 
     /// Fails if the device is lost, or queued work has been.
@@ -97,8 +98,13 @@ impl Context {
     }
 
     fn poll_with(&self, how: PollType<Submission>) -> Result<()> {
-        self.core.poll(how).map_err(|error| self.fail(lost(&causes(&error))))?;
+        self.core.poll(how).map_err(|error| self.lose(&causes(&error)))?;
         self.check()
+    }
+
+    /// Gives the device up, so that every later call is the error that this returns.
+    pub fn lose(&self, reason: &str) -> Error {
+        self.fail(lost(reason))
     }
 
     fn fail(&self, error: Error) -> Error {

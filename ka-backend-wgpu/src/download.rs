@@ -109,22 +109,45 @@ impl Drop for Landing {
     }
 }
 
+/// The device's count of the passes that have ended, on its way to the host.
+pub(crate) struct Receipt {
+    pub landing: Landing,
+    /// How many had been submitted before it.
+    pub passes: u32,
+}
+
+impl Receipt {
+    /// Waits for the count. If it falls short, the device is lost.
+    pub fn check(&self) -> Result<()> {
+        if self.landing.read(|bytes| *bytes == self.passes.to_le_bytes())? {
+            return Ok(());
+        }
+        let reason = "the system killed some of its work, as a watchdog does when that runs long; \
+                      use shorter launches, and flush between them";
+        Err(self.landing.staging.context.lose(reason))
+    }
+}
+
 /// Bytes that start within the first word of a row of landings.
 pub(crate) struct WgpuDownload {
     pub landings: Vec<Landing>,
     pub skipped: usize,
+    /// Present if only that tells whether the work before the copies has been done.
+    pub receipt: Option<Arc<Receipt>>,
 }
 
 impl Download for WgpuDownload {
     fn has_arrived(&self) -> bool {
-        self.landings.iter().all(Landing::has_arrived)
+        self.landings.iter().chain(self.receipt.as_ref().map(|receipt| &receipt.landing)).all(Landing::has_arrived)
     }
 
     fn wait(&self) -> Result<()> {
+        self.receipt.as_deref().map_or(Ok(()), Receipt::check)?;
         self.landings.iter().try_for_each(|landing| landing.read(|_| {}))
     }
 
     fn copy_to(&self, mut bytes: &mut [u8]) -> Result<()> {
+        self.receipt.as_deref().map_or(Ok(()), Receipt::check)?;
         let mut skipped = self.skipped;
         for landing in &self.landings {
             let (piece, rest) = bytes.split_at_mut(bytes.len().min(landing.size as usize - skipped));

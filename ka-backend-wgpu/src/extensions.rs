@@ -20,17 +20,34 @@ pub struct Extensions {
     pub subgroups: bool,
     /// Parameters in the dispatch itself. Without them, or where there are many, they are copied to a buffer.
     pub immediates: bool,
+    /// Storage buffers marked `@coherent`, as Vulkan needs for a barrier to order them. Without that, kernels reach
+    /// such buffers by atomic loads and stores.
+    pub coherent: bool,
 }
 
 impl Extensions {
     /// All of them.
-    pub const ALL: Self =
-        Self { f64: true, i64: true, i64_atomics: true, f32_atomics: true, subgroups: true, immediates: true };
+    pub const ALL: Self = Self {
+        f64: true,
+        i64: true,
+        i64_atomics: true,
+        f32_atomics: true,
+        subgroups: true,
+        immediates: true,
+        coherent: true,
+    };
     /// None of them, as in core WebGPU.
-    pub const NONE: Self =
-        Self { f64: false, i64: false, i64_atomics: false, f32_atomics: false, subgroups: false, immediates: false };
+    pub const NONE: Self = Self {
+        f64: false,
+        i64: false,
+        i64_atomics: false,
+        f32_atomics: false,
+        subgroups: false,
+        immediates: false,
+        coherent: false,
+    };
 
-    fn table(&mut self) -> [(&mut bool, Features, Capabilities); 6] {
+    fn table(&mut self) -> [(&mut bool, Features, Capabilities); 7] {
         [
             (&mut self.f64, Features::SHADER_F64, Capabilities::FLOAT64),
             (&mut self.i64, Features::SHADER_INT64, Capabilities::SHADER_INT64),
@@ -38,6 +55,7 @@ impl Extensions {
             (&mut self.f32_atomics, Features::SHADER_FLOAT32_ATOMIC, Capabilities::SHADER_FLOAT32_ATOMIC),
             (&mut self.subgroups, Features::SUBGROUP, Capabilities::SUBGROUP),
             (&mut self.immediates, Features::IMMEDIATES, Capabilities::IMMEDIATES),
+            (&mut self.coherent, Features::MEMORY_DECORATION_COHERENT, Capabilities::MEMORY_DECORATION_COHERENT),
         ]
     }
 

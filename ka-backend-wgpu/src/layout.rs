@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use ka_runtime::ir::{self, BufferId, Type};
 use ka_runtime::{Result, bail};
 
-use crate::Extensions;
 use crate::memory::WORD;
 use crate::shader::{Unit, Usage};
+use crate::target::Target;
 
 /// A buffer in a pack starts at a multiple of the widest scalar's size.
 pub(crate) const PACK_ALIGNMENT: u64 = 8;
@@ -63,10 +63,10 @@ fn max_bindings(limits: &wgpu::Limits) -> usize {
 }
 
 impl Needs {
-    pub fn of(kernel: &ir::Kernel, extensions: Extensions) -> Self {
+    pub fn of(kernel: &ir::Kernel, target: Target) -> Self {
         let need = |(buffer, usage): (BufferId, Usage)| {
             let declared = &kernel.buffers[buffer.index()];
-            let unit = Some(usage.unit(declared, extensions)).filter(|unit| unit.is_atomic);
+            let unit = Some(usage.unit(declared, target)).filter(|unit| unit.is_atomic);
             let (element_size, unit) = (declared.element.size.into(), unit.unwrap_or(Unit::plain(Type::I32)));
             declared.shared.is_none().then_some(Need { buffer, element_size, is_written: usage.is_written, unit })
         };

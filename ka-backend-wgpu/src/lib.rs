@@ -20,7 +20,11 @@ mod probe;
 mod program;
 mod queue;
 mod shader;
+mod target;
+#[cfg(test)]
+mod tests;
 mod transfer;
+mod watchdog;
 
 pub use backend::WgpuBackend;
 pub use extensions::Extensions;

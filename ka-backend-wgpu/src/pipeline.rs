@@ -20,7 +20,7 @@ pub(crate) struct Pipeline {
 
 impl Pipeline {
     pub fn new(context: &Context, kernel: &ir::Kernel, bindings: Vec<Binding>) -> Result<Self> {
-        let (name, shader) = (&kernel.name, Shader::new(kernel, bindings, context.extensions)?);
+        let (name, shader) = (&kernel.name, Shader::new(kernel, bindings, context.target)?);
         let (bytes, most) = (shader.interface.param_bytes, max_param_bytes(&context.limits));
         if u64::from(bytes) > most {
             bail!(Unsupported, "{name} has {bytes} bytes of arguments, and the limit on wgpu is {most}; pass an array");

@@ -8,6 +8,7 @@ use ka_runtime::{Result, bail};
 use parking_lot::Mutex;
 
 use crate::WgpuBackend;
+use crate::target::Subgroups;
 
 /// What a trial has found on each adapter.
 struct Findings(Mutex<Vec<(wgpu::AdapterInfo, bool)>>);
@@ -37,11 +38,11 @@ pub(crate) fn refuse_cut_loops(backend: &WgpuBackend) -> Result<()> {
     Ok(())
 }
 
-/// The size of the device's subgroups, if kernels can rely on them.
+/// The lanes of the IR's subgroups, if kernels can rely on them.
 pub(crate) fn usable_subgroups(backend: &WgpuBackend) -> Option<usize> {
     static FILLS: Findings = Findings(Mutex::new(Vec::new()));
-    let size = backend.description().limits.subgroup_size;
-    size.filter(|size| FILLS.get(backend, || fills_subgroups(backend, *size)) == Ok(true))
+    let subgroups = backend.queue.context.target.subgroups?;
+    (FILLS.get(backend, || fills_subgroups(backend, subgroups)) == Ok(true)).then_some(subgroups.lanes as usize)
 }
 
 /// Old versions of Mesa's lavapipe leave a loop after 65,535 passes, and report nothing.
@@ -76,9 +77,10 @@ fn hash_of_counters() -> Kernel {
     b.finish()
 }
 
-/// Whether a row of items makes full subgroups of `size` and then one short one, as the numbering of items assumes.
-fn fills_subgroups(backend: &impl Backend, size: usize) -> Result<bool> {
-    let items = 2 * size + size / 2;
+/// Whether a row of items makes full subgroups and then one short one, as the numbering of items assumes.
+fn fills_subgroups(backend: &impl Backend, subgroups: Subgroups) -> Result<bool> {
+    let size = subgroups.lanes as usize;
+    let items = subgroups.max_size as usize + size + size / 2;
     let (program, memory) = (backend.compile(&ballots(items as u32))?, backend.allocate(4 * items)?);
     let (shape, mut results) = ([items as u32, 1, 1], vec![0; 4 * items]);
     // SAFETY: the items' indices are clamped to the memory, and nothing else knows the memory.

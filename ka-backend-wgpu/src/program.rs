@@ -12,7 +12,6 @@ use crate::context::Context;
 use crate::layout::Needs;
 use crate::memory::new_id;
 use crate::pipeline::Pipeline;
-use crate::shader::RESERVED_SHARED_BYTES;
 
 /// How many pipelines a program keeps.
 const MAX_PIPELINES: usize = 16;
@@ -30,7 +29,7 @@ pub(crate) struct WgpuProgram {
 impl WgpuProgram {
     /// Compiles a kernel for small memories.
     pub fn new(context: &Context, kernel: &ir::Kernel) -> Result<Self> {
-        let (name, shared_bytes, most) = (&kernel.name, kernel.shared_bytes(), max_shared_bytes(&context.limits));
+        let (name, shared_bytes, most) = (&kernel.name, kernel.shared_bytes(), context.target.max_shared_bytes);
         if shared_bytes > most {
             bail!(Unsupported, "{name} needs {shared_bytes} bytes of shared memory, and the limit is {most}");
         }
@@ -41,7 +40,7 @@ impl WgpuProgram {
         }
         let program = Self {
             id: new_id(),
-            needs: Needs::of(kernel, context.extensions),
+            needs: Needs::of(kernel, context.target),
             kernel: ordered,
             pipelines: Mutex::default(),
             max_group_size: context.limits.max_compute_invocations_per_workgroup as usize,
@@ -63,11 +62,6 @@ impl WgpuProgram {
         }
         Ok(Arc::clone(pipelines.push_mut(pipeline)))
     }
-}
-
-/// The shared memory that is left for a kernel's own buffers.
-pub(crate) fn max_shared_bytes(limits: &wgpu::Limits) -> usize {
-    limits.max_compute_workgroup_storage_size.saturating_sub(RESERVED_SHARED_BYTES) as usize
 }
 
 impl Program for WgpuProgram {

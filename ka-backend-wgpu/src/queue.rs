@@ -10,9 +10,10 @@ use parking_lot::{Mutex, MutexGuard};
 use crate::batch::Batch;
 use crate::bound::BoundCache;
 use crate::context::{Context, Submission};
-use crate::download::Staging;
+use crate::download::{Receipt, Staging};
 use crate::memory::{Block, DeviceMemory};
 use crate::params::max_param_bytes;
+use crate::watchdog::PassCounter;
 
 /// The host stays at most this many submissions ahead of the device.
 const MAX_SUBMISSIONS: usize = 16;
@@ -25,6 +26,8 @@ pub(crate) struct Queue {
     pub context: Arc<Context>,
     pub cache: Arc<BoundCache>,
     pub staging: Arc<Staging>,
+    /// Present if wgpu would not tell of work that the system has killed.
+    pub counter: Option<PassCounter>,
     state: Mutex<State>,
 }
 
@@ -37,6 +40,8 @@ struct State {
     owes_submission: bool,
     /// The size of what its writes have held since the host last waited for all work.
     staged_bytes: u64,
+    /// The latest receipt.
+    receipt: Option<Arc<Receipt>>,
 }
 
 impl Queue {
@@ -46,9 +51,17 @@ impl Queue {
             submissions: VecDeque::new(),
             owes_submission: false,
             staged_bytes: 0,
+            receipt: None,
         };
+        let counter = context.target.hides_killed_work.then(|| PassCounter::new(&context)).transpose()?;
         let context = Arc::new(context);
-        Ok(Self { staging: Staging::new(Arc::clone(&context)), context, cache: Arc::default(), state: state.into() })
+        Ok(Self {
+            staging: Staging::new(Arc::clone(&context)),
+            context,
+            cache: Arc::default(),
+            counter,
+            state: state.into(),
+        })
     }
 
     pub fn allocate(&self, bytes: usize) -> Result<DeviceMemory> {
@@ -78,13 +91,23 @@ impl Queue {
         self.keep_pace(state).map(|()| result)
     }
 
-    /// Adds to the batch and submits it, and does not wait. It gives the last submission, if there has been one.
-    pub fn flush(&self, add: impl FnOnce(&mut Batch)) -> Result<Option<Submission>> {
+    /// Submits the batch, and does not wait.
+    pub fn flush(&self) -> Result<()> {
+        self.context.check()?;
+        self.submit(&mut self.state.lock())
+    }
+
+    /// Adds to the batch and submits it, and does not wait. It gives the last submission, if there has been one, and
+    /// the receipt to check before the results are trusted, if the device needs one.
+    pub fn flush_with_receipt(
+        &self,
+        add: impl FnOnce(&mut Batch),
+    ) -> Result<(Option<Submission>, Option<Arc<Receipt>>)> {
         self.context.check()?;
         let mut state = self.state.lock();
         add(&mut state.batch);
-        self.submit(&mut state)?;
-        Ok(state.submissions.back().copied())
+        let receipt = self.submit_with_receipt(&mut state)?;
+        Ok((state.submissions.back().copied(), receipt))
     }
 
     pub fn owe_submission(&self) {
@@ -96,14 +119,15 @@ impl Queue {
         self.context.check()?;
         let mut state = self.state.lock();
         self.cache.dropped_bytes.store(0, Relaxed);
-        self.submit(&mut state)?;
+        let receipt = self.submit_with_receipt(&mut state)?;
         // Only the last is kept, for others who wait meanwhile.
         let last = state.submissions.pop_back();
         state.submissions.clear();
         state.submissions.extend(last);
         state.staged_bytes = 0;
         drop(state);
-        last.map_or(Ok(()), |last| self.context.wait_for(last))
+        last.map_or(Ok(()), |last| self.context.wait_for(last))?;
+        receipt.map_or(Ok(()), |receipt| receipt.check())
     }
 
     /// Waits for the device if that may free much memory.
@@ -130,11 +154,28 @@ impl Queue {
         self.keep_pace(state)
     }
 
+    /// Submits the batch. If passes are counted, it gives a receipt for all of them so far.
+    fn submit_with_receipt(&self, state: &mut State) -> Result<Option<Arc<Receipt>>> {
+        let is_covered = |counter: &&PassCounter| {
+            state.batch.is_empty() && state.receipt.as_ref().is_some_and(|last| last.passes == counter.encoded())
+        };
+        let Some(counter) = self.counter.as_ref().filter(|counter| !is_covered(counter)) else {
+            return self.submit(state).map(|()| state.receipt.clone());
+        };
+        let mut landing = self.staging.take(PassCounter::BYTES)?;
+        state.batch.copy_count(&landing.buffer, counter);
+        self.submit(state)?;
+        landing.expect(state.submissions.back().copied())?;
+        state.receipt = Some(Arc::new(Receipt { landing, passes: counter.encoded() }));
+        Ok(state.receipt.clone())
+    }
+
     fn submit(&self, state: &mut State) -> Result<()> {
         if state.batch.is_empty() && !state.owes_submission {
             return Ok(());
         }
-        let submission = self.context.submit(|encoder| state.batch.encode(&self.context.queue, encoder));
+        let submission =
+            self.context.submit(|encoder| state.batch.encode(&self.context.queue, self.counter.as_ref(), encoder));
         state.batch.stamps.submitted(submission.clone());
         state.owes_submission = false;
         // A caller that only flushes is never made to wait, so the list is cut here too.

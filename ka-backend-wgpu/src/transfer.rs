@@ -62,13 +62,13 @@ impl Queue {
         let (start, end) = (offset - skipped, (offset + len).next_multiple_of(WORD));
         let pieces = || (start..end).step_by(PIECE).map(|at| (at as u64, PIECE.min(end - at) as u64));
         let mut landings = pieces().map(|(_, size)| self.staging.take(size)).collect::<Result<Vec<_>>>()?;
-        let submission = self.flush(|batch| {
+        let (submission, receipt) = self.flush_with_receipt(|batch| {
             for (landing, (at, size)) in landings.iter().zip(pieces()) {
                 batch.copy_out((&landing.buffer, 0), (block, at), size);
             }
         })?;
         landings.iter_mut().try_for_each(|landing| landing.expect(submission))?;
-        Ok(WgpuDownload { landings, skipped })
+        Ok(WgpuDownload { landings, skipped, receipt })
     }
 
     pub fn read(&self, block: &Block, offset: usize, bytes: &mut [u8]) -> Result<()> {

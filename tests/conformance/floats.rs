@@ -208,3 +208,22 @@ fn compensated_sum_keeps_what_a_plain_one_loses() {
     same!(sums::<f32>: u32 => [f32; 2]; 1000 => [0.0, 250.0], 8 => [0.0, 2.0]);
     same!(sums::<f64>: u32 => [f64; 2]; 1000 => [0.0, 250.0], 8 => [0.0, 2.0]);
 }
+
+#[test]
+fn wgpu_cannot_regroup_the_two_steps_that_scale_an_exponential() {
+    #[kernel]
+    fn grow(item: Item, x: &mut View<f32>) {
+        x[item.global()] = x[item.global()].exp();
+    }
+    on_each_device(|device| {
+        // The product of the two powers of two would overflow here.
+        let mut x = device.upload(&[88.5])?;
+        let code = device.launch(1, grow(&mut x))?.code();
+        assert!((x.get(0)? / 88.5_f32.exp() - 1.0).abs() < 1e-6);
+        if device.description().name.starts_with("wgpu") {
+            let products = Vec::from_iter(code.lines().filter(|line| line.contains(" * ")));
+            assert!(products[products.len() - 2].contains("^ zero"), "{code}");
+        }
+        Ok(())
+    });
+}

@@ -36,6 +36,7 @@ mod quotients;
 mod recordings;
 mod regions;
 mod rows;
+#[cfg(feature = "wgpu")]
 mod snapshots;
 mod spaces;
 mod standard;

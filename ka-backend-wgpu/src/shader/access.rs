@@ -6,8 +6,8 @@ use std::num::NonZeroU32;
 use ka_runtime::ir::{self, BufferId, Field, Type};
 use naga::BinaryOperator::{Add, And, ShiftLeft, ShiftRight};
 use naga::{
-    AddressSpace, ArraySize, AtomicFunction, Expression, Handle, ResourceBinding, Scalar, Span, Statement,
-    StorageAccess, StructMember, TypeInner, UnaryOperator,
+    AddressSpace, ArraySize, AtomicFunction, Expression, Handle, MemoryDecorations, ResourceBinding, Scalar, Span,
+    Statement, StorageAccess, StructMember, TypeInner, UnaryOperator,
 };
 
 use super::code::{Code, Expr, scalar};
@@ -23,8 +23,15 @@ pub(super) struct Storage {
     pub last: u32,
     /// The entry at which the buffer starts, if the array holds others too.
     pub base: Option<Expr>,
-    /// Whether it is a storage buffer that the kernel writes.
-    pub is_written: bool,
+}
+
+/// How a storage buffer is declared.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Access {
+    Read,
+    ReadWrite,
+    /// Read and written, with the [decoration](crate::target::Coherence::Decoration).
+    Coherent,
 }
 
 /// A scalar in a buffer.
@@ -58,19 +65,22 @@ pub(super) fn buffer_name(id: BufferId, buffer: &ir::Buffer) -> String {
 
 impl Code {
     /// Declares the storage buffer that has this number among the bindings.
-    pub fn declare_storage(&mut self, number: usize, name: String, unit: Unit, is_written: bool) -> Storage {
+    pub fn declare_storage(&mut self, number: usize, name: String, unit: Unit, access: Access) -> Storage {
         let ty = self.array_ty(unit, ArraySize::Dynamic);
-        let access = if is_written { StorageAccess::LOAD | StorageAccess::STORE } else { StorageAccess::LOAD };
+        let decorations =
+            if access == Access::Coherent { MemoryDecorations::COHERENT } else { MemoryDecorations::empty() };
+        let access =
+            if access == Access::Read { StorageAccess::LOAD } else { StorageAccess::LOAD | StorageAccess::STORE };
         let binding = ResourceBinding { group: BUFFER_GROUP, binding: number as u32 };
-        let array = self.global(name, AddressSpace::Storage { access }, Some(binding), ty);
-        Storage { array, unit, last: u32::MAX / unit.size(), base: None, is_written }
+        let array = self.global(name, AddressSpace::Storage { access }, Some(binding), ty, decorations);
+        Storage { array, unit, last: u32::MAX / unit.size(), base: None }
     }
 
     pub fn declare_shared(&mut self, name: String, unit: Unit, bytes: u32) -> Storage {
         let len = NonZeroU32::new(bytes.div_ceil(unit.size())).unwrap_or(NonZeroU32::MIN);
         let ty = self.array_ty(unit, ArraySize::Constant(len));
-        let array = self.global(name, AddressSpace::WorkGroup, None, ty);
-        Storage { array, unit, last: len.get() - 1, base: None, is_written: false }
+        let array = self.global(name, AddressSpace::WorkGroup, None, ty, MemoryDecorations::empty());
+        Storage { array, unit, last: len.get() - 1, base: None }
     }
 
     fn array_ty(&mut self, unit: Unit, size: ArraySize) -> Handle<naga::Type> {
@@ -100,18 +110,18 @@ impl Code {
             true => (AddressSpace::Immediate, None),
             false => (AddressSpace::Uniform, Some(ResourceBinding { group: PARAM_GROUP, binding: 0 })),
         };
-        self.global("params".to_owned(), space, binding, ty)
+        self.global("params".to_owned(), space, binding, ty, MemoryDecorations::empty())
     }
 
-    pub fn global(
+    fn global(
         &mut self,
         name: String,
         space: AddressSpace,
         binding: Option<ResourceBinding>,
         ty: Handle<naga::Type>,
+        memory_decorations: MemoryDecorations,
     ) -> Expr {
-        let (name, memory_decorations) = (Some(name), naga::MemoryDecorations::empty());
-        let variable = naga::GlobalVariable { name, space, binding, ty, init: None, memory_decorations };
+        let variable = naga::GlobalVariable { name: Some(name), space, binding, ty, init: None, memory_decorations };
         let handle = self.module.global_variables.append(variable, Span::UNDEFINED);
         self.expr(Expression::GlobalVariable(handle))
     }
@@ -195,7 +205,7 @@ impl Code {
         self.entry(place.storage, index)
     }
 
-    fn entry(&mut self, storage: Storage, index: Expr) -> Expr {
+    pub fn entry(&mut self, storage: Storage, index: Expr) -> Expr {
         // No item reaches an index past the end, but naga refuses one.
         let index = self.known(index).map_or(index, |known| self.word((known as u32).min(storage.last)));
         let index = storage.base.map_or(index, |base| self.binary(Add, base, index));

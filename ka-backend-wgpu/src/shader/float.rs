@@ -1,19 +1,21 @@
 //! Keeps float arithmetic as it is written.
 //!
 //! WGSL lets a driver reassociate and fuse, and assume that there is no NaN or infinity. Drivers do: they fold
-//! `(x + y) - y` to `x` and `x != x` to false. So NaN is found by its bits, and an operand that a driver could
-//! merge into its operation is hidden behind an exclusive or with a zero that is known only at launch.
+//! `(x + y) - y` to `x` and `x != x` to false, and Metal's fast math turns `(x * a) * b` into `x * (a * b)`, which may
+//! overflow. So NaN is found by its bits, and an operand that a driver could merge into its operation is hidden behind
+//! an exclusive or with a zero that is known only at launch.
 
-use ka_runtime::ir::{self, BinaryOp, CompareOp, Op, StmtKind, Type, Value};
+use ka_runtime::ir::{self, BinaryOp, CompareOp, Conversion, Op, StmtKind, Type, UnaryOp, Value};
 use naga::BinaryOperator::{self, And, ExclusiveOr, Greater, InclusiveOr};
 use naga::{Expression, Scalar, UnaryOperator};
+use rustc_hash::FxHashMap;
 
 use super::code::{Code, Expr, scalar};
 use super::integer::{comparison, signed_scalar};
 
 /// For each value, whether it is a float to hide from the driver's compiler.
 pub(super) fn values_to_hide(kernel: &ir::Kernel) -> Vec<bool> {
-    let mut hidden = vec![false; kernel.values.len()];
+    let mut hidden = nested_products(kernel);
     ir::walk(&kernel.body, &mut |stmt| {
         let user = if let StmtKind::Let(value) = stmt.kind { Some(kernel.op(value)) } else { None };
         kernel.for_each_operand(stmt, |operand| {
@@ -31,6 +33,54 @@ pub(super) fn values_to_hide(kernel: &ir::Kernel) -> Vec<bool> {
         });
     });
     hidden
+}
+
+/// Memory through which a compiler can follow a value from its store to a load.
+#[derive(PartialEq, Eq, Hash)]
+enum Memory {
+    Var(ir::Var),
+    Slot(ir::SlotId),
+    Buffer(ir::BufferId),
+}
+
+/// For each value, whether it is a product, a quotient or a root that becomes a factor of another.
+///
+/// Such a value is hidden where it is computed, so a load in an inner loop costs nothing more.
+fn nested_products(kernel: &ir::Kernel) -> Vec<bool> {
+    let (mut factors, mut stored) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
+    ir::walk(&kernel.body, &mut |stmt| match stmt.kind {
+        StmtKind::Let(value) if kernel.ty(value).is_float() => match kernel.op(value) {
+            // A driver may split a fused multiply-add.
+            Op::Binary(BinaryOp::Mul | BinaryOp::Div, a, b) | Op::Fma(a, b, _) => factors.extend([a, b]),
+            Op::Unary(UnaryOp::Sqrt, a) => factors.push(a),
+            _ => {}
+        },
+        StmtKind::Declare(var, value) | StmtKind::Set(var, value) => {
+            stored.entry(Memory::Var(var)).or_default().push(value)
+        }
+        StmtKind::SetSlot { slot, value, .. } => stored.entry(Memory::Slot(slot)).or_default().push(value),
+        StmtKind::Store(address, value) => stored.entry(Memory::Buffer(address.buffer)).or_default().push(value),
+        _ => {}
+    });
+    let [mut is_nested, mut is_seen] = [(); 2].map(|()| vec![false; kernel.values.len()]);
+    while let Some(value) = factors.pop() {
+        if std::mem::replace(&mut is_seen[value.index()], true) {
+            continue;
+        }
+        let mut follow = |memory| factors.extend(stored.remove(&memory).unwrap_or_default());
+        match kernel.op(value) {
+            Op::Binary(BinaryOp::Mul | BinaryOp::Div, ..) | Op::Unary(UnaryOp::Sqrt, _) => {
+                is_nested[value.index()] = kernel.ty(value).is_float();
+            }
+            Op::Get(var) => follow(Memory::Var(var)),
+            Op::GetSlot(slot, _) => follow(Memory::Slot(slot)),
+            Op::Load(address) => follow(Memory::Buffer(address.buffer)),
+            Op::Unary(UnaryOp::Neg | UnaryOp::Abs, a) | Op::Convert(Conversion::Bitcast, a) => factors.push(a),
+            Op::Select(_, a, b) => factors.extend([a, b]),
+            _ => {}
+        }
+    }
+    is_nested
 }
 
 /// Whether a constant is best left as an immediate in an operation: a comparison, or a polynomial's step that is not

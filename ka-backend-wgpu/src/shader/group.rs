@@ -1,13 +1,11 @@
 //! An item's place in its group, and what the items of a group do together.
 
-use ka_runtime::ir::{self, Op, Type};
-use naga::BinaryOperator::{Add, Divide, Modulo, Multiply, NotEqual};
-use naga::{AddressSpace, Barrier, Block, BuiltIn, Expression, GatherMode, Scalar, Statement, TypeInner, VectorSize};
+use ka_runtime::ir::{self, Op};
+use naga::BinaryOperator::{Add, And, Divide, Modulo, Multiply, ShiftRight};
+use naga::{Barrier, BuiltIn, Expression, GatherMode, Scalar, Statement, TypeInner, VectorSize};
 
 use super::code::{Code, Expr};
-
-/// The shared memory that [`Op::Any`] takes, as wgpu counts it.
-pub(crate) const RESERVED_SHARED_BYTES: u32 = 16;
+use crate::target::Subgroups;
 
 /// The group of a cooperative kernel.
 #[derive(Clone, Copy)]
@@ -18,16 +16,15 @@ pub(super) struct Group {
     pub local: [Expr; 3],
     /// The group's coordinates in the grid, as a vector.
     pub id: Expr,
-    /// Present if the kernel has an [`Op::Any`].
-    tally: Option<Tally>,
+    /// Present if the hardware's subgroups may be wider than the IR's.
+    segment: Option<Segment>,
 }
 
-/// A shared word that goes up by one at each vote that any item says yes to, so that it never needs clearing.
+/// The lanes of the hardware's subgroup that make the item's subgroup in the IR.
 #[derive(Clone, Copy)]
-struct Tally {
-    word: Expr,
-    /// Each item's copy of the word, from the last vote.
-    last: Expr,
+struct Segment {
+    first: Expr,
+    lanes: u32,
 }
 
 impl Code {
@@ -45,38 +42,29 @@ impl Code {
     }
 
     /// Starts a cooperative kernel whose groups have this shape.
-    pub fn enter_group(&mut self, kernel: &ir::Kernel, shape: [u32; 3]) -> Group {
-        let ops: Vec<Op> = kernel.live_values().into_iter().map(|value| kernel.op(value)).collect();
+    pub fn enter_group(&mut self, kernel: &ir::Kernel, shape: [u32; 3], subgroups: Option<Subgroups>) -> Group {
         let id = self.built_in("group", BuiltIn::WorkGroupId);
-        let tally = ops.iter().any(|op| matches!(op, Op::Any(_))).then(|| self.declare_tally());
-        if ops.iter().any(|op| matches!(op, Op::Ballot(_) | Op::Shuffle(..))) {
-            return Group { shape: [shape.iter().product(), 1, 1], local: self.local_by_subgroup(shape), id, tally };
+        if !kernel.live_values().into_iter().any(|value| matches!(kernel.op(value), Op::Ballot(_) | Op::Shuffle(..))) {
+            let local = self.built_in("local", BuiltIn::LocalInvocationId);
+            return Group { shape, local: [0, 1, 2].map(|axis| self.component(local, axis)), id, segment: None };
         }
-        let local = self.built_in("local", BuiltIn::LocalInvocationId);
-        Group { shape, local: [0, 1, 2].map(|axis| self.component(local, axis)), id, tally }
+        let lane = self.built_in("lane", BuiltIn::SubgroupInvocationId);
+        let segment = subgroups
+            .filter(|subgroups| subgroups.max_size > subgroups.lanes)
+            .map(|Subgroups { lanes, .. }| Segment { first: self.binary_with(And, lane, !(lanes - 1)), lanes });
+        Group { shape: [shape.iter().product(), 1, 1], local: self.local_by_subgroup(shape, lane), id, segment }
     }
 
     /// Numbers the items subgroup by subgroup. WGSL does not say which local indices a subgroup has, and naga gives
     /// the subgroup's number only in a group of one row.
-    fn local_by_subgroup(&mut self, [width, height, _]: [u32; 3]) -> [Expr; 3] {
+    fn local_by_subgroup(&mut self, [width, height, _]: [u32; 3], lane: Expr) -> [Expr; 3] {
         let subgroup = self.built_in("subgroup", BuiltIn::SubgroupId);
         let size = self.built_in("subgroup_size", BuiltIn::SubgroupSize);
-        let lane = self.built_in("lane", BuiltIn::SubgroupInvocationId);
         let first = self.binary(Multiply, subgroup, size);
         let position = self.binary(Add, first, lane);
         let row = self.binary_with(Divide, position, width);
         [(Modulo, position, width), (Modulo, row, height), (Divide, row, height)]
             .map(|(op, a, b)| self.binary_with(op, a, b))
-    }
-
-    fn declare_tally(&mut self) -> Tally {
-        let ty = self.ty(TypeInner::Atomic(Scalar::U32));
-        let word = self.global("tally".to_owned(), AddressSpace::WorkGroup, None, ty);
-        let (last, zero) = (self.scalar_local("last_tally", Scalar::U32), self.constant(Type::I32, 0));
-        self.store(word, zero);
-        self.store(last, zero);
-        self.barrier(false);
-        Tally { word, last }
     }
 
     /// A barrier for shared memory, and perhaps for storage buffers, which costs more.
@@ -85,27 +73,18 @@ impl Code {
         self.push(Statement::ControlBarrier(Barrier::WORK_GROUP | storage));
     }
 
-    pub fn any(&mut self, group: Group, condition: Expr) -> Expr {
-        let Tally { word, last } = group.tally.expect("a kernel that votes has a tally");
-        let before = self.load(last);
-        let value = self.binary_with(Add, before, 1);
-        let accept = Block::from_vec(vec![Statement::Store { pointer: word, value }]);
-        self.push(Statement::If { condition, accept, reject: Block::new() });
-        // This load has a barrier on each side, and lets WGSL's analysis see that the result is uniform.
-        let ty = self.scalar_ty(Scalar::U32);
-        let result = self.expr(Expression::WorkGroupUniformLoadResult { ty });
-        self.push(Statement::WorkGroupUniformLoad { pointer: word, result });
-        self.store(last, result);
-        self.binary(NotEqual, result, before)
-    }
-
-    pub fn ballot(&mut self, condition: Expr) -> Expr {
+    pub fn ballot(&mut self, group: Group, condition: Expr) -> Expr {
         let result = self.expr(Expression::SubgroupBallotResult);
         self.push(Statement::SubgroupBallot { result, predicate: Some(condition) });
-        self.component(result, 0)
+        let Some(Segment { first, lanes }) = group.segment else { return self.component(result, 0) };
+        let (index, shift) = (self.binary_with(Divide, first, u32::BITS), self.binary_with(Modulo, first, u32::BITS));
+        let word = self.expr(Expression::Access { base: result, index });
+        let bits = self.binary(ShiftRight, word, shift);
+        self.binary_with(And, bits, u32::MAX >> (u32::BITS - lanes))
     }
 
-    pub fn shuffle(&mut self, argument: Expr, lane: Expr) -> Expr {
+    pub fn shuffle(&mut self, group: Group, argument: Expr, lane: Expr) -> Expr {
+        let lane = group.segment.map_or(lane, |segment| self.binary(Add, segment.first, lane));
         let ty = self.scalar_ty(Scalar::U32);
         let result = self.expr(Expression::SubgroupOperationResult { ty });
         self.push(Statement::SubgroupGather { mode: GatherMode::Shuffle(lane), argument, result });

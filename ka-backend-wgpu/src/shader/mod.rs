@@ -5,6 +5,7 @@
 mod access;
 mod atomic;
 mod code;
+mod coherence;
 mod float;
 mod group;
 mod integer;
@@ -12,6 +13,7 @@ mod interface;
 mod operators;
 mod translate;
 mod unit;
+mod vote;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -26,8 +28,8 @@ use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 
 use crate::Extensions;
 use crate::layout::{Binding, Content, Needs};
+use crate::target::Target;
 
-pub(crate) use group::RESERVED_SHARED_BYTES;
 pub(crate) use interface::{BUFFER_GROUP, Interface, MAX_IMMEDIATE_BYTES, PARAM_GROUP};
 pub(crate) use unit::{Unit, Usage};
 
@@ -37,12 +39,12 @@ const MAX_DEPTH: usize = 1023;
 /// The most bytes of local arrays in an item. Drivers crash, rather than fail, on far more.
 const MAX_SLOT_BYTES: u64 = 64 << 10;
 
-/// The WGSL of a kernel on an adapter that has all the [`Extensions`]. It needs no adapter.
+/// The WGSL of a kernel on a Vulkan adapter that has all the [`Extensions`]. It needs no adapter.
 ///
 /// The kernel is one that [`Backend::compile`](ka_runtime::backend::Backend::compile) would get: verified, mapped,
 /// with a group shape and without checks.
 pub fn wgsl(kernel: &ir::Kernel) -> Result<String> {
-    Shader::new(kernel, Needs::of(kernel, Extensions::ALL).unlimited(), Extensions::ALL)?.wgsl()
+    Shader::new(kernel, Needs::of(kernel, Target::BEST).unlimited(), Target::BEST)?.wgsl()
 }
 
 /// A valid module, and what a launch must bind for it.
@@ -54,8 +56,8 @@ pub(crate) struct Shader {
 }
 
 impl Shader {
-    pub fn new(kernel: &ir::Kernel, bindings: Vec<Binding>, extensions: Extensions) -> Result<Self> {
-        let name = &kernel.name;
+    pub fn new(kernel: &ir::Kernel, bindings: Vec<Binding>, target: Target) -> Result<Self> {
+        let (name, extensions) = (&kernel.name, target.extensions);
         let Some(group) = kernel.group else { bail!(InvalidArgument, "wgpu needs a group shape to compile {name}") };
         let depth = depth(&kernel.body);
         check_limits(kernel, extensions, depth)?;
@@ -64,7 +66,7 @@ impl Shader {
             let kernel = expand_f64_rounding(kernel);
             let (kernel, windows) = with_windows(bound_loops(&kernel), &bindings);
             let kernel = if extensions.i64 { kernel } else { Cow::Owned(split_i64(&kernel)?) };
-            let units = units(&kernel, &bindings, extensions);
+            let units = units(&kernel, &bindings, target);
             let instruction = |op, address: ir::Address| match units[&address.buffer].has(op, kernel.field(address).ty)
             {
                 true => AtomicInstruction::Exact,
@@ -72,7 +74,7 @@ impl Shader {
             };
             let kernel = single_exits(expand_atomics(&kernel, instruction).into_owned());
             let interface = Interface::of(&kernel, bindings, extensions);
-            let module = translate::module(&kernel, &interface, &units, &windows, group, extensions)?;
+            let module = translate::module(&kernel, &interface, &units, &windows, group, target)?;
             match Validator::new(ValidationFlags::all(), extensions.capabilities()).validate(&module) {
                 Ok(info) => Ok(Self { module, interface, info, depth }),
                 Err(error) => {
@@ -113,8 +115,8 @@ fn with_windows<'a>(
 }
 
 /// The unit of each buffer that the kernel uses.
-fn units(kernel: &ir::Kernel, bindings: &[Binding], extensions: Extensions) -> BTreeMap<BufferId, Unit> {
-    let own = |(id, usage): (BufferId, Usage)| (id, usage.unit(&kernel.buffers[id.index()], extensions));
+fn units(kernel: &ir::Kernel, bindings: &[Binding], target: Target) -> BTreeMap<BufferId, Unit> {
+    let own = |(id, usage): (BufferId, Usage)| (id, usage.unit(&kernel.buffers[id.index()], target));
     let mut units: BTreeMap<_, _> = Usage::of(kernel).into_iter().map(own).collect();
     for binding in bindings {
         if let Content::Pack(buffers, unit) = &binding.content {

@@ -1,6 +1,6 @@
 //! Walks a kernel's statements and values.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 
 use ka_runtime::ir::{
@@ -11,15 +11,17 @@ use ka_runtime::{Result, bail};
 use naga::{BinaryOperator, Expression, MathFunction, Statement, TypeInner};
 use rustc_hash::FxHashMap;
 
-use super::access::{Place, Storage, buffer_name};
+use super::access::{Access, Place, Storage, buffer_name};
 use super::code::{Code, Expr, scalar};
+use super::coherence::{accessed_buffer, buffers_across_barriers, repeated_body};
 use super::float::{BitTest, Cap, has_literal, takes_literal, values_to_hide};
 use super::group::Group;
 use super::interface::Interface;
 use super::operators::{convert, unary};
 use super::unit::Unit;
-use crate::Extensions;
+use super::vote::{TALLY_BYTES, Tally};
 use crate::layout::{Binding, Content};
+use crate::target::{Coherence, Target};
 
 /// The module for a kernel that has been through [`single_exits`](ka_runtime::passes::single_exits).
 pub(super) fn module(
@@ -28,9 +30,9 @@ pub(super) fn module(
     units: &BTreeMap<ir::BufferId, Unit>,
     windows: &BTreeMap<ir::BufferId, Windows>,
     shape: [u32; 3],
-    extensions: Extensions,
+    target: Target,
 ) -> Result<naga::Module> {
-    let mut translator = Translator::new(kernel, interface, units, windows, shape, extensions);
+    let mut translator = Translator::new(kernel, interface, units, windows, shape, target);
     translator.statements(&kernel.body, None)?;
     let Code { mut module, function, .. } = translator.code;
     module.entry_points.push(naga::EntryPoint {
@@ -56,7 +58,11 @@ struct Translator<'a> {
     id: Option<Expr>,
     /// Present if it is.
     group: Option<Group>,
-    /// Whether an item may by now have accessed a storage buffer that the kernel writes.
+    /// Present if it has an [`Op::Any`].
+    tally: Option<Tally>,
+    /// The storage buffers whose accesses a barrier must order.
+    ordered: BTreeSet<ir::BufferId>,
+    /// Whether an item may by now have accessed one of those.
     has_used_storage: bool,
     params: Expr,
     /// The member of `params` for each word and type.
@@ -77,23 +83,28 @@ impl<'a> Translator<'a> {
         units: &BTreeMap<ir::BufferId, Unit>,
         windows: &BTreeMap<ir::BufferId, Windows>,
         shape: [u32; 3],
-        extensions: Extensions,
+        target: Target,
     ) -> Self {
-        let mut code = Code::new(extensions);
+        let mut code = Code::new(target.extensions);
         let id = (!kernel.cooperative).then(|| code.built_in("id", naga::BuiltIn::GlobalInvocationId));
-        let group = kernel.cooperative.then(|| code.enter_group(kernel, shape));
+        let group = kernel.cooperative.then(|| code.enter_group(kernel, shape, target.subgroups));
 
         let params = code.declare_params(interface);
         let mut bases = 1 + interface.params.len() as u32..;
-        let mut buffers = FxHashMap::default();
+        let (mut buffers, ordered) = (FxHashMap::default(), buffers_across_barriers(kernel));
         for (number, Binding { content, is_written }) in interface.bindings.iter().enumerate() {
+            let access = |members: &[ir::BufferId]| match target.coherence {
+                _ if !is_written => Access::Read,
+                Coherence::Decoration if members.iter().any(|id| ordered.contains(id)) => Access::Coherent,
+                _ => Access::ReadWrite,
+            };
             let id = match *content {
                 Content::Whole(id) => id,
                 Content::Window { buffer, number, .. } => {
                     ir::BufferId::new(windows[&buffer].buffers.start + number as usize)
                 }
                 Content::Pack(ref members, unit) => {
-                    let pack = code.declare_storage(number, "pack".to_owned(), unit, *is_written);
+                    let pack = code.declare_storage(number, "pack".to_owned(), unit, access(members));
                     for (&id, member) in members.iter().zip(&mut bases) {
                         let base = code.component(params, member);
                         buffers.insert(id, Storage { base: Some(code.load(base)), ..pack });
@@ -104,7 +115,7 @@ impl<'a> Translator<'a> {
             // A constant index leaves the other windows unused.
             let unit = units.get(&id).copied().unwrap_or(Unit::plain(Type::I32));
             let name = buffer_name(id, &kernel.buffers[id.index()]);
-            buffers.insert(id, code.declare_storage(number, name, unit, *is_written));
+            buffers.insert(id, code.declare_storage(number, name, unit, access(&[id])));
         }
         for (&id, &unit) in units {
             if let buffer @ ir::Buffer { shared: Some(len), element, .. } = &kernel.buffers[id.index()] {
@@ -112,8 +123,13 @@ impl<'a> Translator<'a> {
                     .insert(id, code.declare_shared(buffer_name(id, buffer), unit, len.saturating_mul(element.size)));
             }
         }
+        let has_vote = kernel.live_values().into_iter().any(|value| matches!(kernel.op(value), Op::Any(_)));
+        let tally = has_vote.then(|| match units.keys().find(|id| kernel.buffers[id.index()].shared.is_some()) {
+            Some(id) if kernel.shared_bytes() + TALLY_BYTES > target.max_shared_bytes => Tally::Borrowed(buffers[id]),
+            _ => code.declare_tally(),
+        });
         let tables = (!interface.tables.is_empty()).then(|| {
-            code.declare_storage(interface.bindings.len(), "tables".to_owned(), Unit::plain(Type::I32), false)
+            code.declare_storage(interface.bindings.len(), "tables".to_owned(), Unit::plain(Type::I32), Access::Read)
         });
         let members = interface.params.iter().map(|param| (param.word, param.ty)).zip(1..).collect();
         let zero = code.component(params, 0);
@@ -129,6 +145,8 @@ impl<'a> Translator<'a> {
             hidden,
             id,
             group,
+            tally,
+            ordered,
             has_used_storage: false,
             params,
             members,
@@ -161,12 +179,7 @@ impl<'a> Translator<'a> {
 
     /// Whether a statement itself makes an access to storage that a barrier would have to order.
     fn uses_storage(&self, stmt: &Stmt) -> bool {
-        let address = match stmt.kind {
-            StmtKind::Let(value) => self.kernel.op(value).address(),
-            StmtKind::Store(address, _) => Some(address),
-            _ => None,
-        };
-        address.is_some_and(|address| self.buffers[&address.buffer].is_written)
+        accessed_buffer(self.kernel, stmt).is_some_and(|buffer| self.ordered.contains(&buffer))
     }
 
     fn define(&mut self, value: Value, expr: Expr) {
@@ -183,11 +196,8 @@ impl<'a> Translator<'a> {
     fn statements(&mut self, block: &[Stmt], innermost_loop: Option<Label>) -> Result<()> {
         for stmt in block {
             if !self.has_used_storage {
-                // All of a loop comes before the barriers of its next pass, unless that is another group.
                 let mut uses_storage = self.uses_storage(stmt);
-                if let StmtKind::Loop { body, .. } = &stmt.kind
-                    && !matches!(body.last(), Some(Stmt { kind: StmtKind::Barrier(ir::Barrier::NextGroup), .. }))
-                {
+                if let Some(body) = repeated_body(stmt) {
                     ir::walk(body, &mut |inner| uses_storage |= self.uses_storage(inner));
                 }
                 self.has_used_storage |= uses_storage;
@@ -221,8 +231,8 @@ impl<'a> Translator<'a> {
                 StmtKind::Exit(Label::KERNEL) => self.code.push(Statement::Return { value: None }),
                 StmtKind::Exit(label) if Some(label) == innermost_loop => self.code.push(Statement::Break),
                 StmtKind::Exit(_) => self.code.push(Statement::Continue),
-                StmtKind::Barrier(ir::Barrier::NextGroup) => self.code.barrier(false),
-                StmtKind::Barrier(_) => self.code.barrier(self.has_used_storage),
+                StmtKind::Barrier(ir::Barrier::Written) => self.code.barrier(self.has_used_storage),
+                StmtKind::Barrier(_) => self.code.barrier(false),
                 StmtKind::Share { .. } => bail!(Compile, "{} has shared memory of no length", self.kernel.name),
                 StmtKind::Check { .. } => bail!(Compile, "{} has a check that wgpu cannot report", self.kernel.name),
             }
@@ -271,9 +281,11 @@ impl<'a> Translator<'a> {
             Op::Id(axis) => self.code.component(self.id.expect("the kernel is not cooperative"), axis.into()),
             Op::Local(axis) => self.group().local[usize::from(axis)],
             Op::Group(axis) => self.code.component(self.group().id, axis.into()),
-            Op::Any(condition) => self.code.any(self.group(), self.get(condition)),
-            Op::Ballot(condition) => self.code.ballot(self.get(condition)),
-            Op::Shuffle(a, lane) => self.code.shuffle(self.get(a), self.get(lane)),
+            Op::Any(condition) => {
+                self.code.any(self.tally.expect("a kernel that votes has a tally"), self.get(condition))
+            }
+            Op::Ballot(condition) => self.code.ballot(self.group(), self.get(condition)),
+            Op::Shuffle(a, lane) => self.code.shuffle(self.group(), self.get(a), self.get(lane)),
             Op::Item(_) | Op::Counter => bail!(Compile, "the indices of {} are not mapped", kernel.name),
             Op::Unary(op, a) => unary(op, ty, self.get(a), &mut self.code),
             Op::Binary(op, a, b) if ty.is_float() => self.float_binary(op, ty, a, b),

@@ -8,8 +8,9 @@ use ka_runtime::ir::{self, Address, AtomicOp, BinaryOp, BufferId, Layout, Op, St
 use naga::Scalar;
 
 use super::code::scalar;
+use super::coherence::buffers_across_barriers;
 use super::integer::signed_scalar;
-use crate::Extensions;
+use crate::target::{Coherence, Target};
 
 /// An entry of the array that stands for a buffer. A field is one unit, two, or a part of one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,6 +51,8 @@ impl Unit {
 pub(crate) struct Usage {
     pub is_written: bool,
     has_narrow_store: bool,
+    /// Whether a barrier must order the accesses to it.
+    crosses_barrier: bool,
     /// The distinct atomic operations, with `None` for compare-and-swap, and their fields' types.
     atomics: Vec<(Option<AtomicOp>, Stored)>,
 }
@@ -77,18 +80,20 @@ impl Usage {
             },
             _ => {}
         });
+        buffers_across_barriers(kernel).into_iter().for_each(|id| usages.entry(id).or_default().crosses_barrier = true);
         usages
     }
 
-    pub fn unit(&self, buffer: &ir::Buffer, extensions: Extensions) -> Unit {
+    pub fn unit(&self, buffer: &ir::Buffer, target: Target) -> Unit {
         let Layout { fields, .. } = &buffer.element;
         let common = fields.iter().all(|field| field.ty == fields[0].ty).then(|| fields[0].ty.value_type());
-        if self.atomics.is_empty() && !self.has_narrow_store {
+        let needs_atomic_access = self.crosses_barrier && target.coherence == Coherence::Atomics;
+        if self.atomics.is_empty() && !self.has_narrow_store && !needs_atomic_access {
             return Unit::plain(common.unwrap_or(Type::I32));
         }
         // Atomic floats have no compare-and-swap, and no place in shared memory.
         let takes_floats =
-            extensions.f32_atomics && buffer.shared.is_none() && self.atomics.iter().all(|(op, _)| op.is_some());
+            target.extensions.f32_atomics && buffer.shared.is_none() && self.atomics.iter().all(|(op, _)| op.is_some());
         let ty = match common {
             Some(Type::F32) if takes_floats => Type::F32,
             _ if self.atomics.iter().any(|(_, field)| field.size() == 8) => Type::I64,

@@ -3,7 +3,7 @@
 use ka_backend_wgpu::wgsl;
 use ka_runtime::ir::{
     Address, AtomicOp, Barrier, BinaryOp, Buffer, Builder, CompareOp, Kernel, Label, Layout, Op, Slot, StmtKind,
-    Stored, Table, Type, Value,
+    Stored, Table, Type, UnaryOp, Value,
 };
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
@@ -144,4 +144,60 @@ fn items_that_skip_the_end_of_a_pass_meet_again_before_the_next() {
         b.push(StmtKind::Loop { label, counter, body });
     });
     assert!(!text.contains("continue;"), "{text}");
+}
+
+#[test]
+fn only_a_buffer_that_items_share_across_a_barrier_is_coherent() {
+    let orders = |barrier, is_read_after: bool| {
+        let text = cooperative(&[Stored::I32], |b, column| {
+            store(b, 1, column, column);
+            b.push(StmtKind::Barrier(barrier));
+            let neighbour = b.binary_with(BinaryOp::Xor, column, 1);
+            let value = if is_read_after { b.load(at(1, neighbour)) } else { neighbour };
+            store(b, 0, column, value);
+        });
+        ["storageBarrier()", "@coherent"].map(|words| text.contains(words))
+    };
+    assert_eq!(orders(Barrier::Written, true), [true; 2]);
+    assert_eq!(orders(Barrier::Written, false), [false; 2]);
+    assert_eq!(orders(Barrier::Internal, true), [false; 2]);
+}
+
+#[test]
+fn a_product_that_is_a_factor_is_hidden_from_the_driver() {
+    let hidden = |build: &dyn Fn(&mut Builder, [Value; 3]) -> Value| {
+        let text = valid_text(&kernel(&[Stored::F32], |b, id| {
+            let params = [0, 1, 2].map(|word| b.value(Type::F32, Op::Param(word)));
+            let result = build(b, params);
+            store(b, 0, id, result);
+        }));
+        text.matches("^ zero").count()
+    };
+    let ways: [fn(&mut Builder, Value) -> Value; 4] = [
+        |_, value| value,
+        |b, value| b.unary(UnaryOp::Neg, value),
+        |b, value| {
+            let (id, other) = (b.value(Type::I32, Op::Id(0)), b.value(Type::F32, Op::Param(3)));
+            let is_chosen = b.compare_with(CompareOp::Eq, id, 3);
+            b.select(is_chosen, value, other)
+        },
+        |b, value| {
+            let var = b.declare(value);
+            b.get(var)
+        },
+    ];
+    for inner in [BinaryOp::Mul, BinaryOp::Div] {
+        assert_eq!(hidden(&|b, [x, y, _]| b.binary(inner, x, y)), 0);
+        for (outer, way) in [BinaryOp::Mul, BinaryOp::Div].into_iter().flat_map(|outer| ways.map(|way| (outer, way))) {
+            let nested = |b: &mut Builder, [x, y, z]: [Value; 3]| {
+                let first = b.binary(inner, x, y);
+                let factor = way(b, first);
+                b.binary(outer, factor, z)
+            };
+            assert_eq!(hidden(&nested), 1, "{inner:?} in {outer:?}");
+        }
+    }
+    let horner =
+        |b: &mut Builder, [x, y, z]: [Value; 3]| (0..4).fold(z, |sum, _| b.value(Type::F32, Op::Fma(sum, x, y)));
+    assert_eq!(hidden(&horner), 0);
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub use order::{Clock, Download, Fence, Graph, Priority, Start};
-pub use raw::{Description, DeviceKind, Grid, KernelInfo, Limits, Memory, Program, RawFault, Summary};
+pub use raw::{Description, DeviceKind, Grid, KernelInfo, Limits, Memory, Offer, Program, RawFault, Summary};
 
 pub use crate::array::array_bytes;
 pub use crate::launch::instance::{Instance, Plan, Request};

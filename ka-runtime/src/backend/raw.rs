@@ -103,6 +103,15 @@ pub enum DeviceKind {
     DiscreteGpu,
 }
 
+/// What can be told of a device without opening it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Offer {
+    /// What would run the kernels.
+    pub kind: DeviceKind,
+    /// Whether they could use `f64`.
+    pub f64: bool,
+}
+
 /// What a device can do, and how it wants its kernels. Arrays of three hold x, the fastest axis, first.
 #[derive(Clone, Debug)]
 pub struct Limits {

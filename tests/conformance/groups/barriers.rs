@@ -228,3 +228,24 @@ fn a_race_on_a_barriers_condition_reaches_no_other_memory() {
         Ok(())
     });
 }
+
+#[test]
+fn wgpu_keeps_an_array_coherent_that_items_share_across_a_barrier() {
+    #[kernel(group = 64)]
+    fn reverse(item: Item, out: &mut View<u64>, through: &mut View<u64>) {
+        let [at] = item.global();
+        through[at] = (at as u64) << 30;
+        item.barrier();
+        out[at] = through[63 - at];
+    }
+    on_each_device(|device| {
+        let mut out = device.zeros([64])?;
+        let code = device.launch(64, reverse(&mut out, &mut device.zeros([64])?))?.code();
+        assert_eq!(out.to_vec()?, Vec::from_iter((0..64).rev().map(|at| at << 30)));
+        if device.description().summary.contains("through Vulkan") {
+            let coherent = code.lines().filter(|line| line.contains("@coherent") || line.contains("array<atomic"));
+            assert_eq!(Vec::from_iter(coherent.map(|line| line.contains("through"))), [true], "{code}");
+        }
+        Ok(())
+    });
+}

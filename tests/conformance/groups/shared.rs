@@ -112,3 +112,31 @@ fn bad_shared_memory_is_an_error() {
         Ok(())
     });
 }
+
+#[test]
+fn a_tile_may_fill_the_shared_memory_of_a_group_that_votes() {
+    #[kernel(group = 32)]
+    fn fill<T: Number>(item: Item, out: &mut View<(T, [bool; 3])>, len: isize, first: T) {
+        let (tile, [local]) = (item.shared_uninit::<T, 1>([len]), item.local());
+        tile[if local == 0 { 0 } else { len - local }] = first;
+        item.barrier();
+        let votes = [item.group_any(local == 5), item.group_any(local == 99), item.group_all(local < 32)];
+        out[item.global()] = (tile[0], votes);
+    }
+    fn check<T: Number>(device: &Device, firsts: [T; 2]) -> ka::Result<()> {
+        // Devices have whole KiB, and the library must keep none of that back.
+        let (bytes, mut out) =
+            (device.description().limits.max_shared_bytes.next_multiple_of(1024), device.zeros([64])?);
+        firsts.into_iter().try_for_each(|first| {
+            device.launch(64, fill(&mut out, (bytes / size_of::<T>()) as isize, first))?;
+            assert_eq!(out.to_vec()?, [(first, [true, false, true]); 64]);
+            Ok(())
+        })
+    }
+    on_each_device(|device| {
+        check(device, [0.0, -1.5_f32])?;
+        check(device, [7, u64::MAX])?;
+        check(device, [0, 9_u8])?;
+        if device.supports(Needs::F64) { check(device, [0.0, 1.0_f64]) } else { Ok(()) }
+    });
+}
