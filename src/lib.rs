@@ -22,6 +22,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `cpu` (the default), `cuda`, `wgpu` | that backend |
+//! | `cuda-any-version` | the CUDA backend, for a program that names a version among cudarc's features itself |
 //! | `half`, `complex` | `half`'s and `num-complex`'s numbers, in kernels and arrays |
 //! | `ndarray` | views of `ndarray`'s arrays |
 //! | `full` | all of those |
@@ -32,7 +33,7 @@ extern crate self as ka;
 
 pub mod algorithms;
 mod choice;
-#[cfg(feature = "cuda")]
+#[cfg(feature = "cuda-any-version")]
 pub mod cuda;
 mod lists;
 #[cfg(feature = "mpi")]

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use cudarc::driver::CudaStream;
 use cudarc::driver::sys::CUdevice_attribute::*;
 use ka_runtime::backend::{
-    Backend, Clock, Description, DeviceKind, Download, Fence, Graph, Grid, Limits, Memory, Priority, Program, RawFault,
-    Start,
+    Backend, Clock, Description, DeviceKind, Download, Fence, Graph, Grid, Limits, Memory, Offer, Priority, Program,
+    RawFault, Start,
 };
 use ka_runtime::{Error, ErrorKind, Result, bail, ir};
 
@@ -33,13 +33,24 @@ impl CudaBackend {
         Device::count().unwrap_or(0)
     }
 
+    /// What each GPU offers, by ordinal, or why it cannot be used. It opens none, so it takes none from other processes.
+    ///
+    /// A machine with no driver or no GPU has no entry, and one whose driver is there and fails has that error.
+    pub fn offers() -> Vec<Result<Offer>> {
+        let offer = |ordinal| {
+            let (Description { kind, limits, .. }, _) = describe(Device::get(ordinal)?)?;
+            Ok(Offer { kind, f64: limits.f64 })
+        };
+        let ordinals = 0..Device::count().unwrap_or(1);
+        ordinals.map(|ordinal| offer(ordinal).map_err(|error| unusable(ordinal, &error))).collect()
+    }
+
     /// Opens a GPU by its number, from 0, with a new stream in its primary context.
     ///
     /// # Errors
     /// [`ErrorKind::NoDevice`] with the cause, if the driver or the GPU is missing, too old or out of order.
     pub fn new(ordinal: usize) -> Result<Self> {
-        Self::open(ordinal, Stream::new)
-            .map_err(|error| Error::new(ErrorKind::NoDevice, format!("cannot use cuda:{ordinal}: {error}")))
+        Self::open(ordinal, Stream::new).map_err(|error| unusable(ordinal, &error))
     }
 
     /// A backend that puts its work on the caller's stream, in that stream's context.
@@ -52,29 +63,38 @@ impl CudaBackend {
 
     fn open(ordinal: usize, stream: impl FnOnce(Device) -> Result<Arc<Stream>>) -> Result<Self> {
         let device = Device::get(ordinal)?;
-        let name = device.name()?;
-        let major = device.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-        let minor = device.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-        let capability = major * 10 + minor;
-        if capability < OLDEST_CAPABILITY {
-            let needed = OLDEST_CAPABILITY / 10;
-            bail!(NoDevice, "{name} has compute capability {major}.{minor}, but {needed}.0 is needed");
-        }
-        let kind = if name.to_lowercase().contains("interpreter") {
-            DeviceKind::Software
-        } else if device.attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED)? != 0 {
-            DeviceKind::IntegratedGpu
-        } else {
-            DeviceKind::DiscreteGpu
-        };
-        let description = Description {
-            name: format!("cuda:{ordinal}"),
-            summary: format!("{name} (sm_{capability}, CUDA {})", device.driver_version).into(),
-            kind,
-            limits: limits(device)?,
-        };
-        Ok(Self { stream: stream(device)?, target: Target { capability, driver: device.driver_version }, description })
+        let (description, target) = describe(device)?;
+        Ok(Self { stream: stream(device)?, target, description })
     }
+}
+
+fn unusable(ordinal: usize, cause: &Error) -> Error {
+    Error::new(ErrorKind::NoDevice, format!("cannot use cuda:{ordinal}: {cause}"))
+}
+
+fn describe(device: Device) -> Result<(Description, Target)> {
+    let name = device.name()?;
+    let major = device.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+    let minor = device.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    let capability = major * 10 + minor;
+    if capability < OLDEST_CAPABILITY {
+        let needed = OLDEST_CAPABILITY / 10;
+        bail!(NoDevice, "{name} has compute capability {major}.{minor}, but {needed}.0 is needed");
+    }
+    let kind = if name.to_lowercase().contains("interpreter") {
+        DeviceKind::Software
+    } else if device.attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED)? != 0 {
+        DeviceKind::IntegratedGpu
+    } else {
+        DeviceKind::DiscreteGpu
+    };
+    let description = Description {
+        name: format!("cuda:{}", device.ordinal),
+        summary: format!("{name} (sm_{capability}, CUDA {})", device.driver_version).into(),
+        kind,
+        limits: limits(device)?,
+    };
+    Ok((description, Target { capability, driver: device.driver_version }))
 }
 
 fn limits(device: Device) -> Result<Limits> {

@@ -51,6 +51,7 @@ pub mod __private {
     pub use crate::launch::call::{Arguments, argument, kernel_call};
     pub use crate::library::{algorithms, functions, macros, methods, mirrors};
     pub use crate::lower::Intrinsic;
+    pub use crate::queue::switch;
     pub use crate::space::pack;
     pub use crate::twin::tags::decode;
     pub use crate::twin::*;

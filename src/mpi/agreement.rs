@@ -119,15 +119,28 @@ fn differing(steps: &[String]) -> Result<()> {
 }
 
 impl Vote<'_> {
+    /// Whether all ranks have voted. Asking also lets MPI move the reduction on, which other ranks may be waiting for.
+    fn is_in(&mut self) -> bool {
+        let mut is_in = 0;
+        // SAFETY: the request is active or null.
+        require_success(&self.world.communicator, unsafe {
+            ffi::MPI_Test(&mut self.request, &mut is_in, ffi::RSMPI_STATUS_IGNORE)
+        });
+        is_in != 0
+    }
+
     /// Whether all ranks have voted within some time.
     pub fn is_in_within(&mut self, patience: Duration) -> bool {
-        let (start, mut is_in) = (Instant::now(), 0);
-        while is_in == 0 && start.elapsed() < patience {
-            // SAFETY: the request is active.
-            unsafe { ffi::MPI_Test(&mut self.request, &mut is_in, ffi::RSMPI_STATUS_IGNORE) };
+        let start = Instant::now();
+        while !self.is_in() && start.elapsed() < patience {
             std::thread::sleep(Duration::from_millis(1));
         }
-        is_in != 0
+        self.is_in()
+    }
+
+    /// Whether neither the reduction nor the step's messages need any more calls of MPI.
+    pub fn has_ended(&mut self) -> bool {
+        self.is_in() & self.messages.have_ended()
     }
 
     /// Waits for all ranks, and then for the step's messages. An error is the same on every rank.

@@ -94,7 +94,11 @@ impl<T: Element, const N: usize> Channel for Typed<T, N> {
         match self.outgoing.address {
             // A rank with no neighbour would wait for nothing but the user's own work.
             Some(_) if self.outgoing.cells.is_empty() && self.incoming.cells.is_empty() => Ok(()),
-            Some(_) => self.queue.synchronize(),
+            // `synchronize` would also return the faults of other arrays.
+            Some(_) => {
+                let loans = [self.outgoing.buffer.loan(), self.incoming.buffer.loan_mut()];
+                self.queue.lend(loans, |_| self.queue.backend().wait())?
+            }
             None => {
                 self.outgoing.staged.copy_from_slice(&encode(&packed));
                 Ok(())

@@ -15,7 +15,7 @@ const MOST_CHANNELS: usize = 64;
 const MOST_LISTS: usize = 8;
 /// The least thickness of a shell on the last axis, so that its rows fill a cache line and a vector.
 const LEAST_ROW: usize = 16;
-/// Where launches keep the host busy, the interior runs in slabs of this share while messages need MPI's attention.
+/// Where launches keep the host busy, the interior runs in slabs of this share while the exchange needs MPI's attention.
 const SLAB_SHARE: usize = 8;
 const LEAST_SLAB_ITEMS: usize = 1 << 16;
 
@@ -189,7 +189,7 @@ impl<const N: usize> Decomposition<'_, N> {
         }
         let launched = interior.map_or(Ok(()), |mut rest| {
             let items = rest.item_count()?;
-            while !vote.messages.have_ended()
+            while !vote.has_ended()
                 && let Some(slab) = rest.take_slab(items)
             {
                 run(fields, slab)?;

@@ -5,6 +5,8 @@
 
 mod agreement;
 mod channel;
+#[cfg(feature = "cuda-any-version")]
+mod cuda;
 mod decomposition;
 mod device;
 mod exchange;

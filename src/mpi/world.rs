@@ -39,10 +39,16 @@ pub fn run<R, E: From<Error> + fmt::Display>(program: impl FnOnce(&World) -> Res
         let message = "MPI has been started before, and can be only once; give `run_on` a communicator";
         return Err(Error::new(ErrorKind::InvalidArgument, message).into());
     };
-    run_on(&universe.world(), program)
+    let result = run_on(&universe.world(), program);
+    drop(universe);
+    #[cfg(feature = "cuda-any-version")]
+    super::cuda::release_contexts();
+    result
 }
 
 /// As [`run`], on the ranks of a communicator, for a program that starts and ends MPI itself. It is collective.
+///
+/// MPI may use the CUDA context of a rank's device until it ends, so that is kept until the process does.
 pub fn run_on<R, E: From<Error> + fmt::Display>(
     communicator: &impl Communicator,
     program: impl FnOnce(&World) -> Result<R, E>,

@@ -1,5 +1,6 @@
 //! What only CUDA has: cudarc, several GPUs, and the driver's limits. Each test runs on every GPU.
 
+mod choosing;
 mod interop;
 mod limits;
 #[path = "../support/missing.rs"]

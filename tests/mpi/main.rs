@@ -1,5 +1,7 @@
 //! Runs the tests of `ranks` under `mpirun`, each in several copies of this program.
 
+#[cfg(all(feature = "cuda", target_os = "linux"))]
+mod cuda;
 #[path = "../support/missing.rs"]
 #[allow(dead_code)]
 mod missing;
@@ -7,9 +9,14 @@ mod ranks;
 
 use std::process::Command;
 
-/// Whether a job passes, and all that it prints; or `None` if there is no such device.
+/// As [`job_with`], for a test of `ranks`; or `None` if there is no such device.
 fn job(test: &str, ranks: usize, device: &str) -> Option<(bool, String)> {
     missing::unless_missing(device, ka::Device::named(device))?;
+    Some(job_with(&format!("ranks::{test}"), ranks, &[("KA_DEVICE", device)]))
+}
+
+/// Whether a job with these environment variables passes, and all that it prints.
+fn job_with(test: &str, ranks: usize, variables: &[(&str, &str)]) -> (bool, String) {
     let mut command = Command::new("mpirun");
     // Only Open MPI reads these, and other MPIs need nothing like them.
     let settings = [
@@ -21,11 +28,11 @@ fn job(test: &str, ranks: usize, device: &str) -> Option<(bool, String)> {
         ("OMPI_MCA_btl", "self,vader"),
         ("OMPI_MCA_pml", "ob1"),
     ];
-    command.envs(settings).env("MPIEXEC_TIMEOUT", "600").env("KA_DEVICE", device).env("RAYON_NUM_THREADS", "1");
+    command.envs(settings).env("MPIEXEC_TIMEOUT", "600").envs(variables.iter().copied()).env("RAYON_NUM_THREADS", "1");
     command.args(["-n", &ranks.to_string()]).arg(std::env::current_exe().unwrap());
-    let output = command.args([&format!("ranks::{test}"), "--exact", "--ignored", "--nocapture"]).output();
+    let output = command.args([test, "--exact", "--ignored", "--nocapture"]).output();
     let output = output.expect("the feature `mpi` is tested with `mpirun`");
-    Some((output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()))
+    (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
 }
 
 fn assert_passes(test: &str, ranks: usize, device: &str) {
@@ -43,6 +50,14 @@ fn one_to_eight_ranks_on_the_cpu_give_the_results_of_one() {
 fn ranks_on_gpus_give_the_results_of_one() {
     assert_passes("everything", 2, "wgpu");
     assert_passes("everything", 3, "cuda");
+}
+
+#[test]
+fn an_exchange_lets_mpi_advance_and_minds_only_its_own_faults() {
+    assert_passes("the_interior_runs_in_slabs_until_all_ranks_have_voted", 2, "cpu:closures");
+    for device in ["cpu:closures", "cuda"] {
+        assert_passes("a_fault_in_another_array_leaves_an_exchange_alone", 2, device);
+    }
 }
 
 #[test]

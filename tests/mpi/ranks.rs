@@ -3,6 +3,7 @@
 use ka::ErrorKind::{self, Fault, InvalidArgument};
 use ka::Result;
 use ka::mpi::mpi::topology::SimpleCommunicator;
+use ka::mpi::mpi::traits::{Communicator, Destination, Source};
 use ka::mpi::{Decomposition, Layout, World, run, run_on};
 use ka::prelude::*;
 
@@ -236,7 +237,44 @@ fn bad_steps_are_errors_on_every_rank(world: &World, device: &Device) -> Result<
     Ok(())
 }
 
-/// Every rank prints its error, and the test fails.
+#[test]
+#[ignore = "it runs under mpirun"]
+fn the_interior_runs_in_slabs_until_all_ranks_have_voted() -> Result<()> {
+    run(|world| {
+        let (device, everyone) = (world.device()?, SimpleCommunicator::world());
+        let grid = world.decompose([2048, 1024], Layout { blocks: [2, 1], ..Layout::default() })?;
+        // With no halo there is no message, and rank 1 votes only when rank 0 has been through its block.
+        let mut u = device.zeros_over::<u8, 2>(grid.block())?;
+        let (mut left, mut parts) = (grid.block().len(), 0);
+        if world.rank() == 1 {
+            everyone.process_at_rank(0).receive::<u8>();
+        }
+        grid.overlap(grid.block(), &mut u, |part, _| {
+            (left, parts) = (left - part.item_count()?, parts + 1);
+            if world.rank() == 0 && left == 0 {
+                everyone.process_at_rank(1).send(&0_u8);
+            }
+            Ok(())
+        })?;
+        assert!(world.rank() == 1 || parts == 8, "{parts} parts");
+        Ok(())
+    })
+}
+
+#[test]
+#[ignore = "it runs under mpirun"]
+fn a_fault_in_another_array_leaves_an_exchange_alone() -> Result<()> {
+    on_two_ranks(|world, device, grid| {
+        let mut u = device.tabulate(grid.block().grow(1), |_| world.rank())?;
+        device.launch((), poke(&mut device.zeros([1])?, 99))?;
+        grid.update_halos(&mut u)?;
+        assert_eq!([u.get(7)?, u.get(8)?], [0, 1]);
+        assert_error(device.synchronize(), Fault, "index [99]");
+        Ok(())
+    })
+}
+
+/// If the program fails, every rank prints its error.
 fn on_two_ranks(program: impl FnOnce(&World, &Device, &Decomposition<1>) -> Result<()>) -> Result<()> {
     run(|world| program(world, &world.device()?, &world.decompose(16, Layout::default())?))
 }

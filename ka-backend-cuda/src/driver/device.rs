@@ -18,13 +18,18 @@ pub struct Device {
 
 impl Device {
     pub fn count() -> Result<usize> {
-        initialize()?;
+        if initialize()?.is_none() {
+            return Ok(0);
+        }
         // SAFETY: the driver is initialised, and the pointer is to an integer.
         Ok(output("count the devices", |count| unsafe { sys::cuDeviceGetCount(count) })? as usize)
     }
 
     pub fn get(ordinal: usize) -> Result<Self> {
-        let (driver_version, count) = (initialize()?, Self::count()?);
+        let Some(driver_version) = initialize()? else {
+            bail!(NoDevice, "no CUDA driver was found, or it sees no GPU; install NVIDIA's driver");
+        };
+        let count = Self::count()?;
         if ordinal >= count {
             bail!(NoDevice, "the number of CUDA devices is {count}, and they count from 0");
         }

@@ -95,8 +95,12 @@ impl Clock for Event {
         };
         earlier.wait()?;
         self.wait()?;
+        type ElapsedTime = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> sys::CUresult;
+        // Every driver has it, but the bindings for CUDA 13 have only a successor that older drivers lack.
+        // SAFETY: the driver is loaded, and declares it so.
+        let elapsed_time = unsafe { super::symbol::<ElapsedTime>("cuEventElapsedTime") }?;
         // SAFETY: both events are alive and of the current context, and the pointer is to a float.
-        let ask = |time: &mut f32| unsafe { sys::cuEventElapsedTime(time, earlier.handle(), self.handle()) };
+        let ask = |time: &mut f32| unsafe { elapsed_time(time, earlier.handle(), self.handle()) };
         Ok(Duration::try_from_secs_f64(f64::from(output("time the work", ask)?) / 1e3).unwrap_or_default())
     }
 }

@@ -49,25 +49,23 @@ impl fmt::Display for Version {
     }
 }
 
-/// Loads and starts the driver, once. All other calls come after it has succeeded.
+/// Loads and starts the driver, once. All other calls come after it has found one.
 ///
-/// It gives the newest CUDA version that the driver supports.
-fn initialize() -> Result<Version> {
-    static VERSION: LazyLock<Result<Version>> = LazyLock::new(load);
+/// It gives the newest CUDA version that the driver supports, or `None` on a machine with no driver or no GPU.
+fn initialize() -> Result<Option<Version>> {
+    static VERSION: LazyLock<Result<Option<Version>>> = LazyLock::new(load);
     VERSION.clone()
 }
 
-fn load() -> Result<Version> {
+fn load() -> Result<Option<Version>> {
     // SAFETY: this loads NVIDIA's library, which any process may do.
     if !unsafe { sys::is_culib_present() } {
-        bail!(NoDevice, "no CUDA driver was found; install NVIDIA's driver");
+        return Ok(None);
     }
     // cudarc panics at a missing function. These come before the version, which vouches for the rest.
     for name in ["cuDriverGetVersion", "cuGetErrorName", "cuGetErrorString"] {
         // SAFETY: the library is present, and the symbol is not used.
-        if unsafe { sys::culib().get::<*const ()>(name.as_bytes()) }.is_err() {
-            bail!(NoDevice, "the CUDA driver lacks {name}; update NVIDIA's driver");
-        }
+        unsafe { symbol::<*const ()>(name) }?;
     }
     // SAFETY: the pointer is to an integer, and this call needs no initialised driver.
     let version = Version(output("give its version", |number| unsafe { sys::cuDriverGetVersion(number) })?);
@@ -75,8 +73,22 @@ fn load() -> Result<Version> {
         bail!(NoDevice, "the driver supports CUDA {version}, but {OLDEST_DRIVER} is needed; update NVIDIA's driver");
     }
     // SAFETY: the flags are zero, as they must be.
-    check("start", unsafe { sys::cuInit(0) })?;
-    Ok(version)
+    match unsafe { sys::cuInit(0) } {
+        CUresult::CUDA_ERROR_NO_DEVICE => Ok(None),
+        status => check("start", status).map(|()| Some(version)),
+    }
+}
+
+/// One of the driver's functions, whichever version of cudarc's bindings the program has chosen.
+///
+/// # Safety
+/// The library is present, and `F` is the function's type if it is called.
+unsafe fn symbol<F: Copy>(name: &str) -> Result<F> {
+    // SAFETY: the caller vouches for the type, and cudarc never unloads the library.
+    match unsafe { sys::culib().get::<F>(name.as_bytes()) } {
+        Ok(function) => Ok(*function),
+        Err(_) => bail!(NoDevice, "the CUDA driver lacks {name}; update NVIDIA's driver"),
+    }
 }
 
 /// Turns a call's status into an error that says what the driver could not do.
@@ -93,6 +105,12 @@ fn explained<T>(action: impl fmt::Display, outcome: Result<T, DriverError>) -> R
 
 #[cold]
 fn failure(action: &dyn fmt::Display, status: CUresult) -> Error {
+    // The stub cannot describe its own status. cudarc tries its name first, and takes no other library in its place.
+    if status == CUresult::CUDA_ERROR_STUB_LIBRARY {
+        let message = "the `libcuda.so` that the loader finds is the toolkit's stub, which hides any driver; \
+                       take its `stubs` folder off LD_LIBRARY_PATH (CUDA_ERROR_STUB_LIBRARY)";
+        return Error::new(ErrorKind::NoDevice, message);
+    }
     let kind = if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY { ErrorKind::OutOfMemory } else { ErrorKind::Driver };
     let describe = |ask: unsafe fn(CUresult, *mut *const c_char) -> CUresult| {
         let mut text = std::ptr::null();

@@ -20,6 +20,7 @@ pub(crate) use self::pool::Block;
 pub use self::pool::MemoryUse;
 use self::pool::Pool;
 pub(crate) use self::settings::Settings;
+pub use self::settings::switch;
 pub use self::timing::Timestamp;
 use crate::Result;
 use crate::backend::{Backend, Description, Memory, Priority};

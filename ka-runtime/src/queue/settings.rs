@@ -20,12 +20,13 @@ enum Dump {
     Folder(PathBuf),
 }
 
-/// A variable as on or off, or else its text.
-fn switch(variable: &str) -> Result<bool, PathBuf> {
+/// A variable as on, off or not set, or else its text.
+pub fn switch(variable: &str) -> Result<Option<bool>, PathBuf> {
     let text = std::env::var_os(variable).unwrap_or_default();
     match text.to_string_lossy().trim().to_lowercase().as_str() {
-        "" | "0" | "false" | "no" | "off" => Ok(false),
-        "1" | "true" | "yes" | "on" => Ok(true),
+        "" => Ok(None),
+        "0" | "false" | "no" | "off" => Ok(Some(false)),
+        "1" | "true" | "yes" | "on" => Ok(Some(true)),
         _ => Err(text.into()),
     }
 }
@@ -33,11 +34,13 @@ fn switch(variable: &str) -> Result<bool, PathBuf> {
 impl Settings {
     pub fn from_environment() -> Result<Self> {
         let is_synchronous = match switch("KA_SYNC") {
-            Ok(is_on) => is_on,
+            Ok(is_on) => is_on == Some(true),
             Err(text) => bail!(InvalidArgument, "KA_SYNC is {text:?}; set it to 1 or 0"),
         };
-        let dump = switch("KA_DUMP")
-            .map_or_else(|folder| Some(Dump::Folder(folder)), |is_on| is_on.then_some(Dump::StandardError));
+        let dump = switch("KA_DUMP").map_or_else(
+            |folder| Some(Dump::Folder(folder)),
+            |is_on| (is_on == Some(true)).then_some(Dump::StandardError),
+        );
         Ok(Self { is_synchronous, dump })
     }
 

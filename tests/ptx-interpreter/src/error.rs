@@ -37,6 +37,8 @@ error_kinds! {
     InvalidValue = 1, c"CUDA_ERROR_INVALID_VALUE", "invalid argument";
     OutOfMemory = 2, c"CUDA_ERROR_OUT_OF_MEMORY", "out of memory";
     NotInitialized = 3, c"CUDA_ERROR_NOT_INITIALIZED", "initialization error";
+    StubLibrary = 34, c"CUDA_ERROR_STUB_LIBRARY", "CUDA driver is a stub library";
+    DeviceUnavailable = 46, c"CUDA_ERROR_DEVICE_UNAVAILABLE", "CUDA-capable device(s) is/are busy or unavailable";
     InvalidDevice = 101, c"CUDA_ERROR_INVALID_DEVICE", "invalid device ordinal";
     InvalidContext = 201, c"CUDA_ERROR_INVALID_CONTEXT", "invalid device context";
     InvalidPtx = 218, c"CUDA_ERROR_INVALID_PTX", "a PTX JIT compilation failed";

@@ -1,9 +1,10 @@
 //! The primary contexts.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_uint};
 use std::sync::Arc;
 
 use super::device::require_device;
+use super::model::poses_as;
 use super::state::{CURRENT, Context, PRIMARIES, RETAINED, require_initialized};
 use super::{Handle, Out, Status, put, status};
 use crate::error::{ensure, error};
@@ -12,6 +13,7 @@ use crate::error::{ensure, error};
 extern "C" fn cuDevicePrimaryCtxRetain(context: Out<'_, Handle>, device: c_int) -> Status {
     status(|| {
         require_device(device)?;
+        ensure!(!poses_as(&format!("busy:{device}")), DeviceUnavailable, "another process has device {device}");
         put(context, PRIMARIES[device as usize])?;
         match &mut RETAINED.lock()[device as usize] {
             Some((_, count)) => *count += 1,
@@ -29,6 +31,15 @@ extern "C" fn cuDevicePrimaryCtxRelease_v2(device: c_int) -> Status {
         let (context, count) = retained.take().ok_or_else(|| error!(InvalidContext, "the context is not retained"))?;
         *retained = (count > 1).then_some((context, count - 1));
         Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuDevicePrimaryCtxGetState(device: c_int, flags: Out<'_, c_uint>, active: Out<'_, c_int>) -> Status {
+    status(|| {
+        require_device(device)?;
+        put(flags, 0)?;
+        put(active, RETAINED.lock()[device as usize].is_some().into())
     })
 }
 

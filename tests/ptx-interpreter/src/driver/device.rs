@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int, c_uint};
 use std::sync::atomic::Ordering;
 
-use super::model::{DEVICES, Model};
+use super::model::{DEVICES, Model, poses_as};
 use super::state::{INITIALIZED, require_initialized};
 use super::{Out, Status, put, put_text, status};
 use crate::Result;
@@ -55,7 +55,10 @@ extern "C" fn cuInit(flags: c_uint) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuDriverGetVersion(version: Out<'_, c_int>) -> Status {
-    status(|| put(version, 13_000))
+    status(|| {
+        ensure!(!poses_as("stub"), StubLibrary, "this is a stub");
+        put(version, 13_000)
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -73,8 +76,9 @@ unsafe extern "C" fn cuDeviceGetName(name: *mut c_char, size: c_int, device: c_i
     status(|| {
         let model = require_device(device)?;
         ensure!(!name.is_null() && size > 0, InvalidValue, "no room for the device's name");
+        let make = if poses_as("hardware") { "GPU" } else { "PTX interpreter" };
         // SAFETY: the caller gives room for `size` bytes.
-        unsafe { put_text(name, size as usize, &format!("PTX interpreter (sm_{})", model.capability)) };
+        unsafe { put_text(name, size as usize, &format!("{make} (sm_{})", model.capability)) };
         Ok(())
     })
 }

@@ -10,6 +10,12 @@ use crate::error::{ensure, error};
 const VARIABLE: &str = "KA_INTERPRETER_ARCH";
 pub(super) const DEVICES: usize = 2;
 
+/// Whether the comma-separated `KA_INTERPRETER_POSE` has a word: `hardware` for GPUs with an ordinary name, `busy:N`
+/// for one that another process holds in exclusive mode, or `stub` for the toolkit's library of that name.
+pub(super) fn poses_as(word: &str) -> bool {
+    std::env::var("KA_INTERPRETER_POSE").is_ok_and(|words| words.split(',').any(|other| other == word))
+}
+
 /// What differs from one GPU to another.
 #[derive(Clone, Copy)]
 pub(super) struct Model {
