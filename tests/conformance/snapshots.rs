@@ -39,7 +39,8 @@ fn runs_nothing<T>() -> Result<T> {
     Err(Error::new(ErrorKind::Unsupported, "this device only compiles"))
 }
 
-impl Backend for Translator {
+// SAFETY: it gives no address, and refuses every read, write and start.
+unsafe impl Backend for Translator {
     fn description(&self) -> &Description {
         &self.0
     }
