@@ -84,7 +84,7 @@ impl Rng {
     pub fn next_u32(&mut self) -> u32 {
         let mut words = [self.words[0], self.words[1], self.words[2], 0];
         // An array can hold any bits here, and each must be the state of some stream.
-        if self.left % 4 == 0 {
+        if self.left.is_multiple_of(4) {
             let (block, stream) = (halves(self.block), halves(self.stream));
             words = philox([block[0], block[1], stream[0], stream[1]], halves(self.seed));
             (self.block, self.left) = (self.block.wrapping_add(1), 4);
