@@ -8,6 +8,7 @@ use super::{Declaration, DeviceType, Flat, Record, RecordKind, Ty, Variant};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NotElement {}
 
+#[diagnostic::do_not_recommend]
 impl Record for NotElement {
     const DECLARATION: &'static Declaration = &Declaration {
         name: "NotElement",
