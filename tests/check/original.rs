@@ -5,7 +5,9 @@ use std::sync::Mutex;
 
 use ka::__private::Intrinsic;
 use ka::prelude::*;
-use ka::{ErrorKind, Mapping, Region};
+use ka::{ErrorKind, Mapping, Queue, Region};
+use ka_backend_cpu::{CpuBackend, Executor};
+use ka_runtime::backend::{Backend, Description, Grid, Memory, Program, RawFault};
 
 use super::{assert_finds, fault_on};
 
@@ -249,6 +251,64 @@ fn a_panic_on_the_host_alone_is_a_difference_unless_a_release_build_wraps() {
     });
     assert_clean(|device| device.launch(3, wraps(&mut device.zeros([3])?, 0)));
     assert_finds(&["rustc's build of the kernel gives"], |device| device.launch(3, wraps(&mut device.zeros([3])?, 7)));
+}
+
+#[test]
+fn a_device_that_runs_the_right_ir_wrongly_is_found() -> ka::Result<()> {
+    /// Takes every 7 among a launch's words for 1007.
+    struct Faulty(CpuBackend);
+
+    // SAFETY: it passes everything on, and the only 7 that the test launches with is a value that is stored.
+    unsafe impl Backend for Faulty {
+        fn description(&self) -> &Description {
+            self.0.description()
+        }
+
+        fn allocate(&self, bytes: usize) -> ka::Result<Box<Memory>> {
+            self.0.allocate(bytes)
+        }
+
+        unsafe fn write(&self, memory: &Memory, offset: usize, bytes: &[u8]) -> ka::Result<()> {
+            // SAFETY: the caller's promises are passed on.
+            unsafe { self.0.write(memory, offset, bytes) }
+        }
+
+        unsafe fn read(&self, memory: &Memory, offset: usize, bytes: &mut [u8]) -> ka::Result<()> {
+            // SAFETY: as above.
+            unsafe { self.0.read(memory, offset, bytes) }
+        }
+
+        fn compile(&self, kernel: &ka_runtime::ir::Kernel) -> ka::Result<Box<dyn Program>> {
+            self.0.compile(kernel)
+        }
+
+        unsafe fn start(
+            &self,
+            program: &dyn Program,
+            grid: &Grid,
+            params: &[u64],
+            buffers: &[&Memory],
+        ) -> ka::Result<Option<RawFault>> {
+            let params: Vec<u64> = params.iter().map(|word| if *word == 7 { 1007 } else { *word }).collect();
+            // SAFETY: as above.
+            unsafe { self.0.start(program, grid, &params, buffers) }
+        }
+
+        fn wait(&self) -> ka::Result<()> {
+            Ok(())
+        }
+    }
+
+    #[kernel]
+    fn run(item: Item, out: &mut View<u64>, value: u64) {
+        out[2 - item.position()] = if item.position() == 2 { value } else { 0 };
+    }
+    let queue = Queue::checking(Faulty(CpuBackend::new(Executor::Closures)?), Default::default())?;
+    queue.launch(3, run(&mut queue.zeros([3])?, 7))?;
+    let message = queue.synchronize().unwrap_err().to_string();
+    let expected = "index [0] of \"out\" is 1007, where rustc's build of the kernel gives 7, in item [2] of run";
+    assert!(message.starts_with(expected), "{message}");
+    Ok(())
 }
 
 #[test]

@@ -167,7 +167,7 @@ impl ViewCopy {
 
     pub fn note_writer(&mut self, element: usize, item: usize) {
         if let Some(writer) = self.writers.get_mut(element) {
-            *writer = item as u32 + 1;
+            *writer = (item as u32).wrapping_add(1);
         }
     }
 

@@ -1,5 +1,6 @@
 //! Runs the items of a reference one by one, on the copies of its views.
 
+use super::budget::MAX_STEPS;
 use super::copies::ViewCopy;
 use super::{Reference, StdFunction};
 use crate::ir::{
@@ -7,9 +8,6 @@ use crate::ir::{
 };
 use crate::item::ItemPlace;
 use crate::launch::print::BUFFER_WORDS;
-
-/// The most statements that are interpreted for one launch: a second's work, or ten in a debug build.
-const MAX_STEPS: usize = 1 << 27;
 
 /// Why an item did not come to its end.
 pub(super) enum Stop {
@@ -184,6 +182,12 @@ impl<'a> Interpreter<'a> {
             Some(last) if last.0 == view && last.1 == element => last.2 = at,
             _ => self.stores.push((view, element, at)),
         }
+    }
+}
+
+impl Drop for Interpreter<'_> {
+    fn drop(&mut self) {
+        self.reference.budget.lock().spend(self.steps);
     }
 }
 

@@ -6,6 +6,7 @@
 //! arrays and the original runs on another, and what they wrote must have the same bits. Where none of the three
 //! causes applies, the device's own results must have those bits too.
 
+mod budget;
 mod copies;
 mod interpreter;
 mod items;
@@ -22,6 +23,7 @@ pub(crate) use self::original::{Original, copied_element, is_running_original};
 pub(crate) use self::reference::Reference;
 pub(crate) use self::std_math::StdFunction;
 
+use self::budget::BYTES_PER_STEP;
 use self::copies::ViewCopy;
 use self::interpreter::{Interpreter, Stop};
 use self::items::Items;
@@ -66,13 +68,18 @@ impl<'a> Comparison<'a> {
             if reference.has_aborted.load(Ordering::Relaxed) {
                 return Err("it has panicked on the host, and this build cannot unwind".to_owned());
             }
+            if !reference.budget.lock().admit() {
+                return Err("its earlier launches took long to compare".to_owned());
+            }
             let request = Request { space, words: &flat.words, arrays: &[] };
             let group = space.group.unwrap_or_else(|| instance.default_shape(queue.backend(), &request));
             let items = Items::new(space, group, instance.lowered.edges).map_err(|error| error.to_string())?;
             let (mut words, mut room) = (flat.words.to_vec(), MAX_BYTES);
             let views = reference.views.iter().zip(flat.views.iter());
             let views = views.map(|(ty, storage)| ViewCopy::new(queue, ty, storage, &mut words, &mut room));
-            Ok(Self { reference, items, views: views.collect::<Result<_, Skipped>>()?, words })
+            let views = views.collect::<Result<_, Skipped>>()?;
+            reference.budget.lock().spend((MAX_BYTES - room) / BYTES_PER_STEP);
+            Ok(Self { reference, items, views, words })
         };
         prepare().inspect_err(|reason| note_skipped(&instance.lowered.kernel.name, reason)).ok()
     }
@@ -106,13 +113,17 @@ impl<'a> Comparison<'a> {
         let Self { reference, items, views, words } = self;
         let (mut interpreter, mut touched, mut excused) = (Interpreter::new(reference, words), Vec::new(), 0_usize);
         host.serve(reference, views);
-        for number in 0..items.count {
+        let first = reference.budget.lock().next_item % items.count;
+        for number in (first..items.count).chain(0..first) {
             let place = items.place(number);
             let ending = interpreter.run(&place, views);
             touched.clear();
             touched.extend(interpreter.stores.iter().map(|&(view, element, _)| (view, element)));
             match ending {
-                Err(Stop::OutOfSteps) => return Err(format!("it is too long: only its first {number} items were")),
+                Err(Stop::OutOfSteps) => {
+                    reference.budget.lock().next_item = number;
+                    return Err(format!("it is too long, so only the items from number {first} to {number} were"));
+                }
                 Err(Stop::Fault) => {
                     // In another order of items, or with other last bits, the device need not have met this fault.
                     touched.iter().for_each(|&(view, element)| views[view].take_from_host(element));

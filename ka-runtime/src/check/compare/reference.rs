@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use ka_syntax::Function;
+use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::budget::Budget;
 use super::copies::ViewType;
 use super::{Skipped, StdFunction};
 use crate::ir::{AtomicOp, Block, BufferId, Kernel, Location, Op, StmtKind, Value, walk};
@@ -27,6 +29,7 @@ pub(crate) struct Reference {
     pub(super) at: Location,
     /// Whether the device must give the reference's bits.
     pub(super) is_exact: bool,
+    pub(super) budget: Mutex<Budget>,
     /// Whether the original has panicked in a build that cannot unwind.
     pub(super) has_aborted: Arc<AtomicBool>,
 }
@@ -75,6 +78,7 @@ impl Reference {
             print_buffer,
             at: at.unwrap_or_default(),
             is_exact,
+            budget: Mutex::default(),
             has_aborted: Arc::default(),
         })
     }
