@@ -1,8 +1,8 @@
 //! Bounds the time that comparing adds to a long simulation.
 //!
-//! Work is counted in *steps*: statements of the reference, of which a release build interprets some 100 million a second
-//! and a debug build 25 million. A kernel has a credit, which each launch adds to. A launch is compared while there is
-//! credit left, and may run into debt. So small launches are always compared, and large ones at first and then now and again.
+//! Work is counted in *steps*: statements of the reference. A kernel has a credit, which each launch adds to. A launch
+//! is compared while there is credit left, and may run into debt. So small launches are always compared, and large ones
+//! at first and then now and again.
 
 /// A kernel's first credit, and the most that it can save.
 const MAX_CREDIT: isize = 1 << 27;
