@@ -81,6 +81,18 @@ impl Allocation {
         })
     }
 
+    /// The same elements without written flags, so that the `check` device lets those that are unwritten be copied.
+    pub fn unwatched(self: &Arc<Self>) -> Arc<Self> {
+        let start = self.written.as_ref().and_then(|_| self.host_pointer());
+        // SAFETY: the new allocation owns this one.
+        let Some(memory) = start.and_then(|start| unsafe { self.queue.backend().borrow(start) }) else {
+            return self.clone();
+        };
+        let mut alias = Self::of_block(&self.queue, Block::foreign(&self.queue, memory), self.len, self.element_bytes);
+        alias.owner = Some(Box::new(self.clone()));
+        Arc::new(alias)
+    }
+
     /// The host's address of element zero, if the device's memory is the host's.
     pub fn host_pointer(&self) -> Option<*mut u8> {
         let backend = self.queue.backend();

@@ -9,8 +9,8 @@ use crate::{Queue, Result};
 
 /// A view of host memory, whatever its element and its rank.
 pub(crate) trait HostView {
-    /// The view's elements on a device, where the view's words then find them: in place, if that may and can be.
-    fn bring_to(&self, queue: &Queue, words: &mut [u64], may_borrow: bool) -> Result<Arc<Allocation>>;
+    /// The view's elements on a device, where the view's words then find them: in place, if that can be.
+    fn bring_to(&self, queue: &Queue, words: &mut [u64]) -> Result<Arc<Allocation>>;
 
     /// Waits for the launch that has written what `bring_to` gave, and makes that the view's values.
     ///
@@ -34,8 +34,8 @@ impl<T: Element, const N: usize> Header<T, N> {
 }
 
 impl<T: Element, const N: usize> HostView for Header<T, N> {
-    fn bring_to(&self, queue: &Queue, words: &mut [u64], may_borrow: bool) -> Result<Arc<Allocation>> {
-        let (allocation, mut header) = match may_borrow.then(|| self.in_place_on(queue)).flatten() {
+    fn bring_to(&self, queue: &Queue, words: &mut [u64]) -> Result<Arc<Allocation>> {
+        let (allocation, mut header) = match self.in_place_on(queue) {
             Some(in_place) => in_place,
             None => {
                 let view = self.view();

@@ -22,6 +22,7 @@ pub(crate) use host::HostView;
 pub use parts::LowerRank;
 pub use raw::{Loan, RawView, array_bytes};
 pub use read::Reading;
+pub(crate) use transfer::CopyView;
 pub use view::{View, ViewIndex, signed};
 
 use self::header::Header;

@@ -112,7 +112,7 @@ impl Queue {
     /// What `work` puts on this queue's stream, or submits to its wgpu queue, comes after all earlier work that
     /// conflicts with it, and before all later. To use the memory in any other way it first calls
     /// [`synchronize`](Self::synchronize), and is done when it returns. Faults spread to the mutable views.
-    /// A [`Recording`](crate::Recording) that another thread replays meanwhile does not wait for the loan.
+    /// A [`Recording`](crate::Recording) that another thread replays meanwhile waits for the loan, if it conflicts.
     pub fn lend<'a, R, const K: usize>(
         &self,
         loans: [Loan<'a>; K],
@@ -141,8 +141,12 @@ impl Queue {
         let mark = |view: &RawView| view.allocation.mark.clone();
         let (reads, writes) =
             (views.iter().map(mark).collect(), views.iter().filter(|view| view.is_mutable).map(mark).collect());
+        let accesses = || views.iter().map(access).collect();
+        let _loan = self.device.loans.open(accesses());
+        // This waits for a replayed launch that has begun on the host.
+        drop(self.between_replays());
         self.in_order(
-            || views.iter().map(access).collect(),
+            accesses,
             |_| Some(Effect { checked: None, reads, writes, overwrites: false }),
             |backend| backend.flush().map(|()| work(std::array::from_fn(|number| &views[number]))),
         )

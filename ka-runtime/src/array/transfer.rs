@@ -8,7 +8,7 @@ use super::{Allocation, Array, Header, Storage, View, require_count};
 use crate::backend::Backend;
 use crate::item::Item;
 use crate::launch::fault::Effect;
-use crate::types::{Element, zeroed_vec};
+use crate::types::{Element, ViewWords};
 use crate::{Queue, Result, bail};
 
 #[kernel]
@@ -179,20 +179,23 @@ impl Queue {
             |backend| unsafe { target.write(backend, header.first, values) },
         )
     }
+}
 
-    /// Copies all the elements of one allocation to the same places in another, which only the caller has.
-    pub(crate) fn copy_allocation(&self, to: &Allocation, from: &Allocation) -> Result<()> {
-        let len = from.len * from.element_bytes;
-        // SAFETY: the range lies in both. Other threads may write parts of the source that the caller does not use.
-        let copy = |backend: &dyn Backend| unsafe {
-            if len > 0 && !backend.copy((to.memory(), 0), (from.memory(), 0), len)? {
-                let mut bytes = zeroed_vec(len)?;
-                backend.read(from.memory(), 0, &mut bytes)?;
-                backend.write(to.memory(), 0, &bytes)?;
-            }
-            Ok(())
-        };
-        let _turn = self.between_replays();
-        self.in_order(|| vec![to.block.whole(true), from.block.whole(false)], |()| None, copy)
-    }
+/// [`copy_view`] for some element and rank.
+pub(crate) type CopyView = fn(&Queue, ViewWords, (&Arc<Allocation>, &[u64]), (&Arc<Allocation>, &[u64])) -> Result<()>;
+
+/// Copies an argument of one launch to the same argument of another. Each is given by its array and its launch's words.
+pub(super) fn copy_view<T: Element, const N: usize>(
+    queue: &Queue,
+    view: ViewWords,
+    to: (&Arc<Allocation>, &[u64]),
+    from: (&Arc<Allocation>, &[u64]),
+) -> Result<()> {
+    let [mut to, from] = [to, from].map(|(array, words)| {
+        let (mut shape, mut strides) = ([0; N], [0; N]);
+        view.axes(words).enumerate().for_each(|(axis, own)| (shape[axis], strides[axis]) = own);
+        let all = Header::<T, 1>::dense(Storage::Device(array.clone()), [array.len]);
+        all.with(view.first(words) as isize, [0; N], shape, strides)
+    });
+    queue.copy(to.view_mut(), from.view())
 }

@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut, Range};
 
 use ka_macros::device;
 
+use super::transfer::copy_view;
 use super::{Header, Storage};
 use crate::check::{Codec, copied_element, is_running_original};
 use crate::lower::{Arithmetic, Intrinsic};
@@ -277,6 +278,9 @@ unsafe impl<T: Element, const N: usize> DeviceType for View<T, N> {
         }
         if let Storage::Host(_) = header.storage {
             flat.host_views.push(header);
+        }
+        if let Some(copiers) = &mut flat.copiers {
+            copiers.push(copy_view::<T, N>);
         }
         header.words(|word| flat.words.push(word));
     }

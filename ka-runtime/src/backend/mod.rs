@@ -27,6 +27,24 @@ use crate::{Result, ir};
 /// several at once. Reads, writes, copies and starts take effect in the order of the calls. The runtime passes a backend
 /// only memories and programs of its own making, and may drop them while work that uses them is still queued.
 ///
+/// ```compile_fail,E0200
+/// # use ka_runtime::{Result, backend::*, ir::Kernel};
+/// # struct Mine;
+/// impl Backend for Mine {
+/// #   fn description(&self) -> &Description { loop {} }
+/// #   fn allocate(&self, _: usize) -> Result<Box<Memory>> { loop {} }
+/// #   unsafe fn write(&self, _: &Memory, _: usize, _: &[u8]) -> Result<()> { loop {} }
+/// #   unsafe fn read(&self, _: &Memory, _: usize, _: &mut [u8]) -> Result<()> { loop {} }
+/// #   fn compile(&self, _: &Kernel) -> Result<Box<dyn Program>> { loop {} }
+/// #   unsafe fn start(&self, _: &dyn Program, _: &Grid, _: &[u64], _: &[&Memory]) -> Result<Option<RawFault>> { loop {} }
+/// #   fn wait(&self) -> Result<()> { loop {} }
+///     // Without `unsafe impl` this does not compile: `upload` would write to the address.
+///     fn address(&self, _: &Memory) -> Option<u64> {
+///         Some(1)
+///     }
+/// }
+/// ```
+///
 /// # Safety
 /// The runtime makes unchecked accesses on a backend's word, so each method, provided or not, does what its
 /// documentation says, and so do the [`Program`]s, [`Fence`]s, [`Download`]s and [`Graph`]s that it returns. Above all:
@@ -34,7 +52,9 @@ use crate::{Result, ir};
 /// - a memory has the bytes that were asked for, all initialised, and shares none with another;
 /// - an address is that of the memory, and stays valid until the memory is dropped;
 /// - a program makes only the accesses of its kernel, and a race between its items gives no worse than some value;
-/// - work keeps its order, and has ended once a wait for it returns.
+/// - work keeps its order, and has ended once a wait for it returns;
+/// - if it [queues](Limits::queued), a start may come while another thread reads or writes the same memory, and the
+///   two take effect in some order.
 pub unsafe trait Backend: Any + Send + Sync {
     /// The device's name and limits, which never change.
     fn description(&self) -> &Description;

@@ -1,5 +1,6 @@
 //! A kernel with its generic parameters chosen, and the variants that have been compiled of it.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
@@ -144,6 +145,25 @@ impl Instance {
         }
         plans.insert(key[..].into(), plan.clone());
         Ok(plan)
+    }
+
+    /// When each variant was last used. Eviction passes over an instance that is compiling, so that it never waits.
+    pub(super) fn last_uses(&self) -> Vec<u64> {
+        let Some(variants) = self.variants.try_lock() else { return Vec::new() };
+        variants.iter().map(|(.., variant)| variant.last_use.load(Relaxed)).collect()
+    }
+
+    /// Forgets the variants that were last used before this time, and the plans that have them.
+    pub(super) fn evict_before(&self, time: u64) {
+        let stays = |variant: &Variant| variant.last_use.load(Relaxed) >= time;
+        if let Some(mut variants) = self.variants.try_lock() {
+            self.plans.write().retain(|_, plan| stays(&plan.variant));
+            variants.retain(|(.., variant)| stays(variant));
+        }
+    }
+
+    pub(super) fn has_no_variant(&self) -> bool {
+        self.variants.try_lock().is_some_and(|variants| variants.is_empty())
     }
 
     /// Views of one memory share a buffer if any of them is written, so that backends can assume no aliasing.

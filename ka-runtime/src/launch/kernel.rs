@@ -156,7 +156,7 @@ impl<K, const N: usize> Kernel<K, N> {
     /// Times this launch with each likely group shape, and gives a kernel whose [`launch`](Self::launch) uses the
     /// fastest for any space that has no shape of its own and that it suits.
     ///
-    /// The trials run on copies of the arrays that the kernel may write, so they need that much more memory and
+    /// The trials run on copies of the views that the kernel may write, so they need that much more memory and
     /// change nothing. They print nothing, and a shape with which the kernel faults is passed over.
     pub fn tune(&self, space: impl IndexSpace<N>, call: Call<K, impl Arguments, N>) -> Result<Self> {
         self.queue.submit(&space, &call, Purpose::Tune, None)

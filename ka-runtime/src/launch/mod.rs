@@ -1,5 +1,6 @@
 //! From a call and a space to work on a device.
 
+mod cache;
 pub(crate) mod call;
 mod checked;
 pub(crate) mod fault;
@@ -20,31 +21,22 @@ use std::any::TypeId;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+pub(crate) use cache::Cache;
 pub use call::Call;
 pub use kernel::{Kernel, LaunchConfig, Occupancy};
-use parking_lot::RwLock;
 pub use recording::Recording;
 pub(crate) use recording::{Recorders, Turn};
-use rustc_hash::FxHashMap;
 
 use self::call::Arguments;
 use self::instance::{Instance, Request};
 use self::start::Launch;
 use self::variant::Variant;
-use crate::array::{Allocation, Storage};
+use crate::array::{Allocation, CopyView, Storage};
 use crate::check::Reference;
 use crate::lower::{Source, lower};
 use crate::space::{AnyMapping, IndexSpace, Shape, Space, padded};
 use crate::types::{Flat, LaunchWords, ShortList};
 use crate::{Error, ErrorKind, Queue, Result, bail};
-
-/// The instances of one choice of a kernel's generic parameters, by the type of the space's mapping, the algorithm that
-/// launches it, and the variants that enum arguments hold.
-type Choices = Vec<((Option<TypeId>, Option<&'static str>), Box<[u32]>, Arc<Instance>)>;
-
-/// The kernels that a device has lowered.
-#[derive(Default)]
-pub(crate) struct Instances(RwLock<FxHashMap<TypeId, Choices>>);
 
 /// What is to be done with a call.
 #[derive(Clone, Copy, PartialEq)]
@@ -103,6 +95,9 @@ impl Queue {
         let mut space = space.space();
         let space = space.as_mut().map_err(|error| error.clone())?;
         let mut flat = Flat::default();
+        if purpose == Purpose::Tune {
+            flat.copiers = Some(Vec::new());
+        }
         call.arguments.flatten(&mut flat);
         let mapping = space.mapping.inspect(|mapping| mapping.flatten(&mut flat)).map(AnyMapping::source);
         let source = Source {
@@ -153,8 +148,7 @@ impl Queue {
 
     #[inline]
     fn instance(&self, id: TypeId, source: &Source) -> Result<Arc<Instance>> {
-        let known = self.device.instances.0.read().get(&id).and_then(|all| find(all, source));
-        known.map_or_else(|| self.new_instance(id, source), Ok)
+        self.device.cache.instance(id, source).map_or_else(|| self.new_instance(id, source), Ok)
     }
 
     #[cold]
@@ -162,17 +156,7 @@ impl Queue {
         let span = tracing::debug_span!(target: "ka", "lower", kernel = tracing::field::Empty).entered();
         let instance = Arc::new(Instance::new(lower(source)?, self.device.settings.clone()));
         span.record("kernel", &instance.lowered.kernel.name);
-        let mut instances = self.device.instances.0.write();
-        let all = instances.entry(id).or_default();
-        // Another thread may have lowered it meanwhile.
-        Ok(find(all, source).unwrap_or_else(|| {
-            all.push((
-                (source.mapping.map(|mapping| mapping.id), source.algorithm),
-                source.variants.into(),
-                instance.clone(),
-            ));
-            instance
-        }))
+        Ok(self.device.cache.insert(id, source, instance))
     }
 
     fn run(
@@ -191,7 +175,7 @@ impl Queue {
                 arrays.push(allocation);
             }
         }
-        self.run_on(instance, space, &mut flat.words, &arrays, purpose)
+        self.run_on(instance, space, &mut flat.words, &arrays, purpose, flat.copiers.as_deref())
     }
 
     #[inline(never)]
@@ -211,12 +195,12 @@ impl Queue {
             } else if let Some(view) = host_views.next() {
                 let words = lowered.views[number].all();
                 let words = &mut flat.words[words.start as usize..words.end as usize];
-                // Tuning copies whole memories, and the host's may hold what is not the view's.
-                arrays.push(view.bring_to(self, words, purpose != Purpose::Tune)?);
+                arrays.push(view.bring_to(self, words)?);
                 written.extend(lowered.kernel.buffers[number].writable.then_some((view, number)));
             }
         }
-        let variant = self.run_on(instance, space, &mut flat.words, &Vec::from_iter(&arrays), purpose)?;
+        let variant =
+            self.run_on(instance, space, &mut flat.words, &Vec::from_iter(&arrays), purpose, flat.copiers.as_deref())?;
         if matches!(purpose, Purpose::Launch | Purpose::Overwrite) {
             // SAFETY: the call borrows these views uniquely, since the kernel may write them.
             written.into_iter().try_for_each(|(view, number)| unsafe { view.take_back(&arrays[number]) })?;
@@ -232,6 +216,7 @@ impl Queue {
         words: &mut LaunchWords,
         arrays: &[&Arc<Allocation>],
         purpose: Purpose,
+        copiers: Option<&[CopyView]>,
     ) -> Result<Arc<Variant>> {
         let kernel = &instance.lowered.kernel;
         for (array, buffer) in arrays.iter().zip(&kernel.buffers) {
@@ -243,10 +228,11 @@ impl Queue {
                 space.list = Some(list.plain(space.rank)?);
             }
         }
-        if purpose == Purpose::Tune && space.group.is_none() {
-            space.group = Some(self.fastest_group(instance, &Request { space, words, arrays })?);
+        if let (Some(copiers), None) = (copiers, space.group) {
+            space.group = Some(self.fastest_group(instance, &Request { space, words, arrays }, copiers)?);
         }
         let plan = self.backend().prepare(instance, &Request { space, words, arrays });
+        plan.iter().for_each(|plan| self.device.cache.note_use(&plan.variant));
         // Moving a plan that has just been written would stall the processor.
         if let (Ok(plan), Purpose::Launch | Purpose::Overwrite, false) = (&plan, purpose, space.is_empty()) {
             let launch = Launch { instance, plan, space, arrays, overwrites: purpose == Purpose::Overwrite };
@@ -256,13 +242,6 @@ impl Queue {
         }
         plan.map(|plan| plan.variant)
     }
-}
-
-#[inline]
-fn find(all: &Choices, source: &Source) -> Option<Arc<Instance>> {
-    let wanted = (source.mapping.map(|mapping| mapping.id), source.algorithm);
-    let found = all.iter().find(|(id, variants, _)| *id == wanted && variants.iter().eq(source.variants));
-    found.map(|(.., instance)| instance.clone())
 }
 
 /// The error for a view whose indices go too far, or else for a user's space that stands for one of another rank.

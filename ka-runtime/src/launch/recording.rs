@@ -3,7 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::thread::{self, ThreadId};
 
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
@@ -13,7 +12,7 @@ use super::pieces::for_each_piece;
 use super::start::{Extras, Launch};
 use crate::array::Allocation;
 use crate::backend::{Graph, Memory, Start};
-use crate::queue::{Effects, RECORD_BYTES, RECORDS};
+use crate::queue::{Caller, Effects, RECORD_BYTES, RECORDS, run_apart};
 use crate::space::KeptSpace;
 use crate::types::{LaunchWords, ShortList};
 use crate::{Queue, Result, bail};
@@ -57,7 +56,7 @@ struct Step {
 pub(crate) struct Recorders {
     /// Lets a launch see that there is none without taking the lock.
     count: AtomicUsize,
-    steps: Mutex<Vec<(ThreadId, Vec<Step>)>>,
+    steps: Mutex<Vec<(Caller, Vec<Step>)>>,
     /// Whether a device that runs its work on the callers' threads has ever recorded.
     may_replay_in_place: AtomicBool,
     /// A replay borrows nothing, so on such a device each of its steps has this to itself. Other work shares it.
@@ -68,17 +67,17 @@ pub(crate) struct Recorders {
 pub(crate) type Turn<'a> = Option<RwLockReadGuard<'a, ()>>;
 
 impl Recorders {
-    /// Calls `change` on this thread's steps, if it is recording.
+    /// Calls `change` on this caller's steps, if it is recording.
     #[inline]
     fn own<R>(&self, change: impl FnOnce(&mut Vec<Step>) -> R) -> Option<R> {
         if self.count.load(Ordering::Relaxed) == 0 {
             return None;
         }
-        let own = thread::current().id();
-        self.steps.lock().iter_mut().find(|(thread, _)| *thread == own).map(|(_, steps)| change(steps))
+        let own = Caller::current();
+        self.steps.lock().iter_mut().find(|(caller, _)| *caller == own).map(|(_, steps)| change(steps))
     }
 
-    /// Adds a launch to this thread's recording, and tells whether there is one.
+    /// Adds a launch to this caller's recording, and tells whether there is one.
     #[inline]
     pub(super) fn take(&self, launch: &Launch, words: &[u64]) -> bool {
         let step = || Step {
@@ -93,13 +92,13 @@ impl Recorders {
     }
 }
 
-/// Ends this thread's recording, after a panic too.
+/// Ends this caller's recording, after a panic too.
 struct Recorder<'a>(&'a Recorders);
 
 impl Drop for Recorder<'_> {
     fn drop(&mut self) {
-        let own = thread::current().id();
-        self.0.steps.lock().retain(|(thread, _)| *thread != own);
+        let own = Caller::current();
+        self.0.steps.lock().retain(|(caller, _)| *caller != own);
         self.0.count.fetch_sub(1, Ordering::Relaxed);
     }
 }
@@ -127,14 +126,17 @@ impl Queue {
     ///
     /// A replay is one CUDA graph, one submission on wgpu, and a loop on the CPU. Reading an array, waiting, and
     /// launching on host memory cannot be recorded, and are errors in the closure.
-    pub fn record<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<Recording> {
+    ///
+    /// On a rayon worker the closure runs on a pool of its own, since a worker that waits runs unrelated tasks, whose
+    /// launches must not be recorded.
+    pub fn record<R>(&self, work: impl FnOnce() -> Result<R> + Send) -> Result<Recording> {
         self.refuse_while_recording("make another")?;
         let recorders = &self.device.recorders;
-        recorders.steps.lock().push((thread::current().id(), Vec::new()));
+        recorders.steps.lock().push((Caller::current(), Vec::new()));
         recorders.count.fetch_add(1, Ordering::Relaxed);
         recorders.may_replay_in_place.store(!self.description().limits.queued, Ordering::Relaxed);
         let recorder = Recorder(recorders);
-        work()?;
+        run_apart(|| work().map(drop))?;
         let steps = recorders.own(std::mem::take).unwrap_or_default();
         drop(recorder);
 
@@ -224,7 +226,8 @@ impl Queue {
 impl Recording {
     /// Runs the recorded work once more. As with a launch, that may end after this returns, and faults mark arrays.
     ///
-    /// If another thread uses the arrays during this call, its work is in no order with the replay's.
+    /// If another thread uses the arrays during this call, its work is in no order with the replay's. Where another
+    /// thread has [lent](Queue::lend) them, the replay waits.
     pub fn replay(&self) -> Result<()> {
         let (queue, all) = (&self.queue, self.parts.iter().flat_map(|part| &part.steps));
         if queue.device.recorders.own(|steps| steps.extend(all.cloned())).is_some() {
@@ -260,7 +263,7 @@ impl Fused {
             });
             of_steps.collect()
         };
-        let (backend, mut log) = (queue.backend(), queue.log());
+        let (backend, mut log) = (queue.backend(), queue.device.loans.lock_for_replay(|| queue.log(), accesses)?);
         log.begin(queue, self.records.as_ref().map_or(0, |(_, count)| *count), accesses)?;
         // SAFETY: the steps keep the programs and the memories alive, and were prepared for these arguments.
         unsafe { self.graph.replay() }?;

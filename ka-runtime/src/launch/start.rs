@@ -173,7 +173,12 @@ impl Queue {
         let extras = launch.extras(backend, !is_queued)?;
         if is_queued {
             // The lock keeps the log in the order of the launches.
-            let (mut log, records_faults) = (self.log(), launch.plan.variant.records_faults);
+            let mut log = if is_replayed {
+                self.device.loans.lock_for_replay(|| self.log(), || launch.accesses(words))?
+            } else {
+                self.log()
+            };
+            let records_faults = launch.plan.variant.records_faults;
             log.begin(self, records_faults.into(), || launch.accesses(words))?;
             // SAFETY: the log is locked, and puts the launch in order with all other work on its arrays.
             unsafe { launch.run(self, log.next_record(), &extras, words) }?;
@@ -181,7 +186,8 @@ impl Queue {
             log.end(self, matters.then(|| Effects::One(launch.effect(words, true))), || launch.accesses(words))?;
         } else {
             let turn = if is_replayed {
-                (Some(self.device.recorders.turns.write()), None)
+                let lock = || self.device.recorders.turns.write();
+                (Some(self.device.loans.lock_for_replay(lock, || launch.accesses(words))?), None)
             } else {
                 (None, self.between_replays())
             };

@@ -1,5 +1,7 @@
 //! Compiles one variant of a lowered kernel.
 
+use std::sync::atomic::AtomicU64;
+
 use smallvec::SmallVec;
 
 use super::mapping::GridMapping;
@@ -25,6 +27,8 @@ pub(crate) struct Variant {
     pub reads: Vec<usize>,
     pub threads: Threads,
     pub pattern: Option<PatternForm>,
+    /// By the clock of the device's [cache](super::Cache).
+    pub last_use: AtomicU64,
 }
 
 /// What a variant must match exactly.
@@ -47,6 +51,9 @@ pub(crate) struct Form {
 }
 
 impl Variant {
+    /// The last use of one that has had none.
+    pub const UNUSED: u64 = 0;
+
     pub fn compile(backend: &(impl Backend + ?Sized), lowered: &Lowered, form: &Form, facts: &Facts) -> Result<Self> {
         let (limits, cooperative) = (&backend.description().limits, lowered.kernel.cooperative);
         let mut kernel = specialise(&lowered.kernel, facts);
@@ -98,6 +105,7 @@ impl Variant {
             reads,
             threads,
             pattern: form.pattern,
+            last_use: Self::UNUSED.into(),
             ir: kernel,
         })
     }

@@ -35,6 +35,12 @@ impl Footprint {
         Self::Lattice(lowest, lattice)
     }
 
+    /// The elements from the lowest to the highest of a lattice.
+    pub fn span(&self) -> Option<std::ops::Range<usize>> {
+        let Self::Lattice(lowest, axes) = self else { return None };
+        Some(*lowest..lowest + 1 + axes.iter().map(|(stride, steps)| stride * steps).sum::<usize>())
+    }
+
     /// Whether it is sure to have all that another has.
     pub fn covers(&self, other: &Self) -> bool {
         *self == Self::Everything || self == other

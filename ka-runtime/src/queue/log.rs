@@ -216,6 +216,8 @@ impl Queue {
         if !self.description().limits.queued {
             return work(self.backend()).inspect(|result| effect(result).iter().for_each(|effect| effect.apply(None)));
         }
+        // Until `end` the log does not know of this work, so it could not order a replay on another stream after it.
+        let _loan = self.is_branched().then(|| self.device.loans.open(accesses()));
         self.log().begin(self, 0, &accesses)?;
         let result = work(self.backend())?;
         self.log().end(self, effect(&result).map(Effects::One), accesses)?;

@@ -1,6 +1,8 @@
 //! A device's queues, and what they share.
 
+mod caller;
 mod footprint;
+mod loans;
 mod log;
 mod order;
 mod pool;
@@ -13,7 +15,9 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
 
+pub(crate) use self::caller::{Caller, run_apart};
 pub(crate) use self::footprint::Footprint;
+use self::loans::Loans;
 pub(crate) use self::log::{Effects, Log, RECORD_BYTES, RECORDS, Verdict};
 pub(crate) use self::order::Access;
 pub(crate) use self::pool::Block;
@@ -25,7 +29,7 @@ pub use self::timing::Timestamp;
 use crate::Result;
 use crate::backend::{Backend, Description, Memory, Priority};
 use crate::check::{Checked, Checking};
-use crate::launch::{Instances, Recorders};
+use crate::launch::{Cache, Recorders};
 
 /// Queues of one priority take turns at this many streams, so that asking for queues uses nothing up.
 const STREAMS_OF_PRIORITY: usize = 4;
@@ -45,7 +49,8 @@ pub struct Queue {
 
 /// What the queues of one device share.
 pub(crate) struct Shared {
-    pub instances: Instances,
+    pub cache: Cache,
+    pub loans: Loans,
     pub recorders: Recorders,
     pub checking: Option<Checking>,
     pub settings: Settings,
@@ -103,7 +108,8 @@ impl Queue {
 
     fn with_checks(backend: Box<dyn Backend>, checking: Option<Checking>) -> Result<Self> {
         let device = Shared {
-            instances: Instances::default(),
+            cache: Cache::default(),
+            loans: Loans::default(),
             recorders: Recorders::default(),
             checking,
             settings: Settings::from_environment()?,

@@ -14,7 +14,7 @@ pub use number::{Integer, Number};
 pub use record::{Declaration, Record, RecordKind, Variant};
 pub use short_list::ShortList;
 
-use crate::array::{HostView, Storage};
+use crate::array::{CopyView, HostView, Storage};
 use crate::check::Codec;
 use crate::queue::Footprint;
 use crate::twin::CalleeFn;
@@ -72,6 +72,8 @@ pub struct Flat<'a> {
     pub(crate) views: ShortList<&'a Storage, 16>,
     /// Those of the views that are of host memory.
     pub(crate) host_views: Vec<&'a dyn HostView>,
+    /// What copies each view, if the launch is to be tuned.
+    pub(crate) copiers: Option<Vec<CopyView>>,
     /// The number of a view whose indices go further than a kernel can check.
     pub(crate) too_far: Option<usize>,
 }
