@@ -9,7 +9,7 @@ use ka_runtime::{Result, ir};
 
 use crate::Executor;
 use crate::ladder::{Form, Ladder};
-use crate::native::{Code, Layout, Llvm, Stores};
+use crate::native::{Code, Layout, Llvm, Stores, is_exiting};
 use crate::plan::{Plan, Profile};
 use crate::simd::Simd;
 
@@ -50,9 +50,10 @@ impl Codes {
         executor: Executor,
     ) -> Result<Self> {
         let compile_time = COMPILE_UNIT.mul_f64(1.0 + profile.steps as f64 / STEPS_PER_COMPILE_UNIT as f64);
+        let double = |layout: Layout, _| layout.doubled(profile).unwrap_or(layout);
         let codes = Self {
             llvm,
-            layout: Layout::choose(plan, profile, simd),
+            layout: (0..simd.doublings.unwrap_or(0)).fold(Layout::choose(plan, profile, simd), double),
             patience: AtomicU64::new(if executor == Executor::Both { compile_time.as_nanos() as u64 } else { 0 }),
             variants: Default::default(),
             compile_time,
@@ -60,8 +61,12 @@ impl Codes {
             ladders: Default::default(),
         };
         if executor == Executor::Native {
-            let code = codes.compile(plan, &codes.first_form(), Stores::Cached)?;
-            codes.variants[Stores::Cached as usize].code.get_or_init(|| code);
+            match codes.compile(plan, &codes.first_form(), Stores::Cached) {
+                Ok(code) => _ = codes.variants[Stores::Cached as usize].code.set(code),
+                // Closures serve the threads that outlive `main`, which an error might make panic.
+                Err(_) if is_exiting() => {}
+                Err(error) => return Err(error),
+            }
         }
         Ok(codes)
     }
@@ -96,7 +101,8 @@ impl Codes {
             let scalars = (is_short || profile.has_slow_lanes && self.kernel.is_some()).then_some(Form::Scalars);
             let wider = successors(self.layout.doubled(profile).filter(|_| !is_short), |last| last.doubled(profile));
             let forms = scalars.into_iter().chain(wider.map(Form::Vectors));
-            Ladder::new(forms.filter(|_| !self.layout.simd.is_off), compile_time)
+            let is_timed = !self.layout.simd.is_off && self.layout.simd.doublings.is_none();
+            Ladder::new(forms.filter(|_| is_timed), compile_time)
         })
     }
 

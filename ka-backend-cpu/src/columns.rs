@@ -2,9 +2,8 @@
 
 use std::sync::OnceLock;
 
-use ka_runtime::backend::RawFault;
+use ka_runtime::ir;
 use ka_runtime::passes::{Columns, split_columns};
-use ka_runtime::{Result, ir};
 
 use crate::Executor;
 use crate::launch::Pointers;
@@ -12,6 +11,7 @@ use crate::memory::HostMemory;
 use crate::native::Llvm;
 use crate::plan::Plan;
 use crate::program::CpuProgram;
+use crate::schedule::GRAIN;
 use crate::simd::Simd;
 
 /// The second kernel may have at most this much of the work of the whole.
@@ -19,6 +19,8 @@ const MOST_PERCENT: u64 = 90;
 /// A smaller launch does not repay a second one, or the memory between the two.
 const LEAST_ROWS: u64 = 16;
 const LEAST_ITEMS: u64 = 1 << 14;
+/// Long rows are run in blocks of columns whose floats take about this much, and so stay in a cache for all rows.
+const BLOCK_BYTES: usize = 4 << 20;
 
 pub struct Split {
     kernel: ir::Kernel,
@@ -31,8 +33,8 @@ pub struct Split {
 pub struct Parts {
     first: CpuProgram,
     rest: CpuProgram,
-    /// The floats that the first hands on for each column.
-    kept: usize,
+    /// The size of each float that the first hands on for a column.
+    kept: Vec<usize>,
 }
 
 impl Split {
@@ -49,25 +51,36 @@ impl Split {
     fn compile(&self) -> Option<Box<Parts>> {
         let (Columns { first, rest }, (executor, simd, llvm)) = (split_columns(&self.kernel)?, self.device);
         Plan::new(&rest).ok().filter(|plan| 100 * plan.profile().cost <= MOST_PERCENT * self.cost)?;
-        let kept = first.buffers.len() - self.kernel.buffers.len();
+        let kept = first.buffers[self.kernel.buffers.len()..].iter().map(|it| it.element.size as usize).collect();
         let [first, rest] = [first, rest].map(|kernel| CpuProgram::new(&kernel, executor, simd, llvm).ok());
         Some(Box::new(Parts { first: first?, rest: rest?, kept }))
     }
 }
 
 impl Parts {
+    /// Gives `false`, and runs nothing, if there is no memory for the floats. Neither kernel has a check that could fail.
+    ///
     /// # Safety
     /// As for [`CpuProgram::run`] of the whole kernel.
-    pub unsafe fn run(&self, items: [u32; 3], params: &[u64], memories: &mut Pointers) -> Result<Option<RawFault>> {
-        let bytes = items[0] as usize * size_of::<f64>();
-        let kept = HostMemory::zeroed(self.kept * bytes)?;
-        (0..self.kept).for_each(|number| memories.push(kept.start().wrapping_add(number * bytes)));
-        let mut copy = Pointers::default();
-        memories.iter().for_each(|&memory| copy.push(memory));
-        // SAFETY: both make some of the whole kernel's accesses, and reach the float of a column in the new memory.
-        unsafe {
-            self.first.run([items[0], 1, 1], params, &mut copy)?;
-            self.rest.run(items, params, memories)
+    pub unsafe fn run(&self, items: [u32; 3], params: &[u64], memories: &Pointers) -> bool {
+        let (length, column_bytes) = (items[0] as usize, self.kept.iter().sum::<usize>());
+        let blocks = length.div_ceil((BLOCK_BYTES / column_bytes).max(1));
+        let block = length.div_ceil(blocks).next_multiple_of(GRAIN as usize);
+        let Ok(scratch) = HostMemory::zeroed(block * column_bytes) else { return false };
+        for start in (0..length).step_by(block) {
+            for (program, items) in [(&self.first, [block as u32, 1, 1]), (&self.rest, items)] {
+                let (mut all, mut floats) = (Pointers::default(), scratch.start());
+                memories.iter().for_each(|&memory| all.push(memory));
+                for size in &self.kept {
+                    // The kernels index the floats by their column in the whole row.
+                    all.push(floats.wrapping_sub(start * size));
+                    floats = floats.wrapping_add(block * size);
+                }
+                let columns = start as u64..length.min(start + block) as u64;
+                // SAFETY: both make some of the whole kernel's accesses, and reach the floats of the block's columns.
+                unsafe { program.run_columns(items, columns, params, &mut all) };
+            }
         }
+        true
     }
 }

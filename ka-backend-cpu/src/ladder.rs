@@ -58,7 +58,7 @@ impl Ladder {
                 (Some(None), _) | (_, Some(_)) => {}
                 (Some(Some(code)), None) => {
                     let side = rung.race.next_side();
-                    return rung.race.record(side, timed(run, [best, code][side]), tile.rows * (tile.end - tile.start));
+                    return rung.race.record(side, timed(run, [best, code][side]), tile.rows * tile.length());
                 }
                 (None, None) => return rung.lose_patience(timed(run, best), compile),
             }

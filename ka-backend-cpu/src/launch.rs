@@ -1,6 +1,7 @@
 //! What both executors are given to run a part of a launch. Native code reads these structs by their layout.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use ka_runtime::backend::{RawFault, ShortList};
 use ka_runtime::ir::{CheckId, MAX_CHECK_DETAILS};
@@ -17,8 +18,7 @@ pub struct Arguments<'a> {
     pub memories: &'a [*mut u8],
 }
 
-// SAFETY: items that race on a memory leave an unspecified value there, as the kernel language says; nothing else
-// is reached through the pointers.
+// SAFETY: only the executors go through the pointers, by accesses for which a race gives some value and no worse.
 unsafe impl Sync for Arguments<'_> {}
 
 /// The items `start..end` of each of `rows` successive rows, of which the first is at `y` and `z`. It is not empty.
@@ -32,6 +32,21 @@ pub struct Tile {
     pub rows: u64,
     /// Where `y` wraps round and `z` rises.
     pub height: u64,
+}
+
+impl Tile {
+    /// Some columns of all the rows of a grid.
+    #[inline]
+    pub fn of_grid(items: [u32; 3], Range { start, end }: Range<u64>) -> Self {
+        let [_, height, depth] = items.map(u64::from);
+        Self { start, end, y: 0, z: 0, rows: height * depth, height }
+    }
+
+    /// The items of each row.
+    #[inline]
+    pub fn length(&self) -> u64 {
+        self.end - self.start
+    }
 }
 
 /// The first fault of a tile.

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `KA_LLVM` | The path of the libLLVM to load, version 15 or later. No other is then tried. |
 //! | `KA_SIMD` | The widest vectors to use: `avx512`, `avx2`, `baseline`, or for native code `none`. |
+//! | `KA_UNROLL` | `1`, `2` or `4` times the usual vectors in flight, for native code. Unset, timing chooses. |
 //! | `RAYON_NUM_THREADS` | How many threads run a launch that is not made inside a pool. |
 
 mod closures;
@@ -64,7 +65,8 @@ impl CpuBackend {
     /// Makes a backend with this executor.
     ///
     /// # Errors
-    /// [`Executor::Native`] fails with `NoDevice` if there is no usable LLVM. An unknown `KA_SIMD` is an error too.
+    /// [`Executor::Native`] fails with `NoDevice` if there is no usable LLVM. An unknown `KA_SIMD` or `KA_UNROLL` is
+    /// an error too.
     pub fn new(executor: Executor) -> Result<Self> {
         let simd = Simd::choose()?;
         let simd = if executor == Executor::Closures { simd.without_avx512() } else { simd };

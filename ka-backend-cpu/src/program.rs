@@ -1,5 +1,6 @@
 //! A compiled kernel, and the choice of the executor for each tile.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
@@ -76,15 +77,32 @@ impl CpuProgram {
             let (name, buffers, words) = (&self.plan.name, self.plan.buffer_count, self.param_count);
             bail!(InvalidArgument, "{name} takes {buffers} buffers and {words} parameter words");
         }
-        let (items, grain, overhead) = match self.group {
-            Some(group) => (Grid { items, group }.groups(), 1, 0),
-            None => (items, schedule::GRAIN, ROW_OVERHEAD),
-        };
+        let items = self.group.map_or(items, |group| Grid { items, group }.groups());
         let (length, rows) = (u64::from(items[0]), u64::from(items[1]) * u64::from(items[2]));
-        if let Some(parts) = self.split.as_ref().and_then(|split| split.parts(length, rows)) {
-            // SAFETY: the caller's promises are the same.
-            return unsafe { parts.run(items, params, memories) };
+        let parts = self.split.as_ref().and_then(|split| split.parts(length, rows));
+        // SAFETY: the caller's promises are the same.
+        unsafe {
+            let has_run = parts.is_some_and(|parts| parts.run(items, params, memories));
+            Ok(if has_run { None } else { self.run_columns(items, 0..length, params, memories) })
         }
+    }
+
+    /// Runs some columns of a grid of items, or of a cooperative kernel's groups. `items[0]` tells only how much is
+    /// written before it is read again.
+    ///
+    /// # Safety
+    /// As for [`Self::run`], and the kernel takes these parameters and memories.
+    #[inline]
+    pub unsafe fn run_columns(
+        &self,
+        items: [u32; 3],
+        columns: Range<u64>,
+        params: &[u64],
+        memories: &mut Pointers,
+    ) -> Option<RawFault> {
+        let (grain, overhead) = if self.group.is_some() { (1, 0) } else { (schedule::GRAIN, ROW_OVERHEAD) };
+        let whole = Tile::of_grid(items, columns);
+        let (length, rows) = (whole.length(), whole.rows);
         self.plan.tables.iter().for_each(|table| memories.push(table.as_ptr().cast_mut().cast()));
         let arguments = Arguments { params, memories };
         let nanoseconds = rows.saturating_mul(length + overhead).saturating_mul(self.item_time) / 1000;
@@ -98,23 +116,23 @@ impl CpuProgram {
         let Some(native) = &self.native else {
             // SAFETY: the tiles lie in the grid, for which the caller vouches.
             let work = |tile: &Tile, fault: &mut FaultRecord| unsafe { self.closures().run(arguments, tile, fault) };
-            return Ok(schedule::run(items, grain, estimate(slow), work));
+            return schedule::run(whole, grain, estimate(slow), work);
         };
-        let stores = native.layout.stores_for(length, rows, arguments.memories);
-        Ok(match native.code(&self.plan, stores, slow) {
+        let stores = native.layout.stores_for(items[0].into(), rows, arguments.memories);
+        match native.code(&self.plan, stores, slow) {
             Some(first) => {
                 let ladder = native.ladder(self.profile, stores, length);
-                schedule::run(items, grain, estimate(nanoseconds), |tile, fault| {
+                schedule::run(whole, grain, estimate(nanoseconds), |tile, fault| {
                     let compile = |form: &Form| native.compile(&self.plan, form, stores);
                     // SAFETY: as above.
                     ladder.run(first, tile, compile, |code| unsafe { code.run(arguments, tile, fault) });
                 })
             }
             // SAFETY: as above.
-            None => schedule::run(items, grain, estimate(slow), |tile, fault| unsafe {
+            None => schedule::run(whole, grain, estimate(slow), |tile, fault| unsafe {
                 self.run_either(native, stores, arguments, tile, fault);
             }),
-        })
+        }
     }
 
     /// Both executors give the same bits, so a launch that turns out long can change over between its tiles.

@@ -34,18 +34,16 @@ pub struct Estimate {
     pub has_atomics: bool,
 }
 
-/// Calls `work` on tiles that cover the grid, and returns the fault of the earliest tile that has one. Rows are
+/// Calls `work` on tiles that cover `whole`, and returns the fault of the earliest tile that has one. Rows are
 /// cut at multiples of `grain`.
 #[inline]
 pub fn run(
-    items: [u32; 3],
+    whole: Tile,
     grain: u64,
     estimate: Estimate,
     work: impl Fn(&Tile, &mut FaultRecord) + Sync,
 ) -> Option<RawFault> {
-    let [length, height, depth] = items.map(u64::from);
-    let whole = Tile { start: 0, end: length, y: 0, z: 0, rows: height * depth, height };
-    let is_one_tile = whole.rows == 1 && length <= grain;
+    let is_one_tile = whole.rows == 1 && whole.length() <= grain;
     if is_one_tile || estimate.time < 2 * WORK_PER_THREAD && !estimate.is_lower_bound {
         let mut record = FaultRecord::default();
         work(&whole, &mut record);
@@ -134,13 +132,16 @@ fn share(tiles: Range<u64>, threads: u64, run_tile: impl Fn(u64) + Sync) {
 mod tests {
     use super::*;
 
+    /// The first column of the grids.
+    const FIRST: u64 = 128;
+
     fn assert_each_item_runs_once(items: [u32; 3], estimate: Estimate) {
         let visits: Vec<_> = (0..items.iter().product()).map(|_| AtomicUsize::new(0)).collect();
-        run(items, GRAIN, estimate, |tile, _| {
+        run(Tile::of_grid(items, FIRST..FIRST + u64::from(items[0])), GRAIN, estimate, |tile, _| {
             assert!(tile.rows > 0 && tile.start < tile.end);
             for row in (0..tile.rows).map(|row| tile.z * tile.height + tile.y + row) {
                 for x in tile.start..tile.end {
-                    visits[(row * u64::from(items[0]) + x) as usize].fetch_add(1, Ordering::Relaxed);
+                    visits[(row * u64::from(items[0]) + x - FIRST) as usize].fetch_add(1, Ordering::Relaxed);
                 }
             }
         });
@@ -179,14 +180,18 @@ mod tests {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
         let estimate =
             Estimate { time: Duration::from_secs(1), is_lower_bound: false, item_bytes: 4, has_atomics: false };
-        pool.install(|| run([64, 1000, 1], GRAIN, estimate, |_, _| assert!(pool.current_thread_index().is_some())));
+        pool.install(|| {
+            run(Tile::of_grid([64, 1000, 1], 0..64), GRAIN, estimate, |_, _| {
+                assert!(pool.current_thread_index().is_some())
+            })
+        });
     }
 
     #[test]
     fn the_earliest_fault_is_reported() {
         let estimate =
             Estimate { time: Duration::from_secs(1), is_lower_bound: false, item_bytes: 4, has_atomics: false };
-        let fault = run([64, 1000, 1], GRAIN, estimate, |tile, record| {
+        let fault = run(Tile::of_grid([64, 1000, 1], 0..64), GRAIN, estimate, |tile, record| {
             (record.length, record.details[0]) = (2, tile.y as i64);
         });
         assert_eq!(fault.unwrap().details, [0]);

@@ -21,15 +21,25 @@ pub struct Simd {
     level: Level,
     /// Whether native code is to run one item at a time wherever it can.
     pub is_off: bool,
+    /// How often native code is to double its vectors in flight, if that is not left to timing.
+    pub doublings: Option<u8>,
 }
 
 impl Simd {
     #[cfg(test)]
-    pub const BASELINE: Self = Self { level: Level::Baseline, is_off: false };
+    pub const BASELINE: Self = Self { level: Level::Baseline, is_off: false, doublings: None };
 
-    /// The processor's best, or less if `KA_SIMD` says so.
+    /// The processor's best, or less if `KA_SIMD` says so, unrolled as `KA_UNROLL` says.
     pub fn choose() -> Result<Self> {
-        let setting = std::env::var_os("KA_SIMD").unwrap_or_default().to_string_lossy().trim().to_lowercase();
+        let [setting, unroll] = ["KA_SIMD", "KA_UNROLL"]
+            .map(|name| std::env::var_os(name).unwrap_or_default().to_string_lossy().trim().to_lowercase());
+        let doublings = match unroll.as_str() {
+            "" => None,
+            "1" => Some(0),
+            "2" => Some(1),
+            "4" => Some(2),
+            other => bail!(InvalidArgument, "KA_UNROLL is {other:?}; set it to 1, 2 or 4, or unset it"),
+        };
         let widest = match setting.as_str() {
             "" | "none" | "avx512" => Level::Avx512,
             "avx2" => Level::Avx2,
@@ -38,7 +48,7 @@ impl Simd {
                 bail!(InvalidArgument, "KA_SIMD is {other:?}; set it to avx512, avx2, baseline or none, or unset it")
             }
         };
-        Ok(Self { level: detect().min(widest), is_off: setting == "none" })
+        Ok(Self { level: detect().min(widest), is_off: setting == "none", doublings })
     }
 
     /// The same without AVX-512.

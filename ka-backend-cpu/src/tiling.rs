@@ -26,7 +26,7 @@ impl Tiling {
     /// Makes about `wanted` parts. Rows are cut at multiples of `grain`, and an item touches `item_bytes`.
     pub fn new(whole: Tile, grain: u64, item_bytes: u64, wanted: u64) -> Self {
         let (wanted, depth) = (wanted.max(1), whole.rows / whole.height);
-        let row_bytes = whole.end.saturating_mul(item_bytes).max(1);
+        let row_bytes = whole.length().saturating_mul(item_bytes).max(1);
         let band = BAND_BYTES / row_bytes;
         if depth >= LEAST_PLANES && band >= 4 && row_bytes.saturating_mul(whole.height) >= LEAST_PLANE_BYTES {
             let bands = whole.height.div_ceil(band);
@@ -39,8 +39,8 @@ impl Tiling {
             }
         }
         let rows = whole.rows.div_ceil(wanted);
-        let length = whole.end.div_ceil(wanted.div_ceil(whole.rows)).next_multiple_of(grain);
-        let pieces = whole.end.div_ceil(length);
+        let length = whole.length().div_ceil(wanted.div_ceil(whole.rows)).next_multiple_of(grain);
+        let pieces = whole.length().div_ceil(length);
         Self { whole, cut: Cut::Rows { rows, length, pieces }, count: whole.rows.div_ceil(rows) * pieces }
     }
 
@@ -49,7 +49,7 @@ impl Tiling {
         let Tile { end, rows: all_rows, height, .. } = self.whole;
         match self.cut {
             Cut::Rows { rows, length, pieces } => {
-                let (row, start) = (part / pieces * rows, part % pieces * length);
+                let (row, start) = (part / pieces * rows, self.whole.start + part % pieces * length);
                 let (end, rows) = (end.min(start + length), rows.min(all_rows - row));
                 visit(&Tile { start, end, y: row % height, z: row / height, rows, height });
             }

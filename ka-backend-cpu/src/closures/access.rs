@@ -3,9 +3,11 @@
 use ka_runtime::ir::Stored;
 
 use super::Builder;
-use super::frame::{self, CHUNK, Closure, Lane, Operand, View, vectorised};
+use super::frame::{self, CHUNK, Closure, Lane, Operand, View, vectorised, vectorised_by_level};
+use super::racy;
 use super::site::{Site, along};
 use crate::plan::{Access, Pattern, Reg, Step};
+use crate::simd::Level;
 
 /// The bits of a scalar in memory.
 trait Bits: Copy + Default + 'static {
@@ -43,31 +45,92 @@ fn each(count: usize, single: impl Fn(usize)) {
     }
 }
 
-/// Moves a run of `count` lanes in chunks, of which the last may overlap the one before. A shorter run goes singly.
-#[inline(always)]
-fn cover<S: Bits>(
-    lanes: View<S::Lane>,
-    count: usize,
-    address: *mut S,
-    step: isize,
-    single: impl Fn(View<S::Lane>, usize, *mut S),
-    whole: impl Fn(View<S::Lane>, *mut S, isize),
-) {
-    let Some(last) = count.checked_sub(CHUNK) else {
-        return each(count, |lane| single(lanes, lane, along(address, step, lane)));
-    };
-    let mut lane = 0;
-    while lane < last {
-        whole(lanes.skip(lane), along(address, step, lane), step);
-        lane = lane.wrapping_add(CHUNK);
-        frame::stop_vectorising();
+/// A way to move lanes between a register and memory.
+trait Mover<S: Bits>: 'static {
+    /// # Safety
+    /// The register has the lane, and the scalar is in bounds.
+    unsafe fn single(lanes: View<S::Lane>, lane: usize, address: *mut S);
+
+    /// Moves the first chunk of a view, whose scalars are `step` bytes apart.
+    ///
+    /// # Safety
+    /// As for [`Self::single`] for each lane, and the processor has the level.
+    #[inline(always)]
+    unsafe fn whole(_: Level, lanes: View<S::Lane>, address: *mut S, step: isize) {
+        // SAFETY: the caller vouches for each lane of the chunk.
+        each(CHUNK, |lane| unsafe { Self::single(lanes, lane, along(address, step, lane)) });
     }
-    whole(lanes.skip(last), along(address, step, last), step);
+
+    /// Moves a run of `count` lanes in chunks, of which the last may overlap the one before. A shorter run goes singly.
+    ///
+    /// # Safety
+    /// As for [`Self::whole`].
+    #[inline(always)]
+    unsafe fn cover(level: Level, lanes: View<S::Lane>, count: usize, address: *mut S, step: isize) {
+        // SAFETY: all these lanes are in the run, for which the caller vouches.
+        unsafe {
+            let Some(last) = count.checked_sub(CHUNK) else {
+                return each(count, |lane| Self::single(lanes, lane, along(address, step, lane)));
+            };
+            let mut lane = 0;
+            while lane < last {
+                Self::whole(level, lanes.skip(lane), along(address, step, lane), step);
+                lane = lane.wrapping_add(CHUNK);
+                frame::stop_vectorising();
+            }
+            Self::whole(level, lanes.skip(last), along(address, step, last), step);
+        }
+    }
 }
 
-#[inline(always)]
-fn chunk<S>(first: *mut S) -> *mut [S; CHUNK] {
-    first.cast()
+/// Loads scalars that are any step apart.
+struct Load;
+/// Loads scalars that lie side by side.
+struct LoadRun;
+/// Loads one scalar into all lanes of a chunk.
+struct LoadSame;
+struct Store;
+struct StoreRun;
+
+impl<S: Bits> Mover<S> for Load {
+    #[inline(always)]
+    unsafe fn single(lanes: View<S::Lane>, lane: usize, address: *mut S) {
+        // SAFETY: the caller vouches for the lane and the scalar.
+        unsafe { lanes.set_lane(lane, racy::load(address).widen()) }
+    }
+}
+
+impl<S: Bits> Mover<S> for Store {
+    #[inline(always)]
+    unsafe fn single(lanes: View<S::Lane>, lane: usize, address: *mut S) {
+        // SAFETY: the caller vouches for the lane and the scalar.
+        unsafe { racy::store(address, S::narrow(lanes.lane(lane))) }
+    }
+}
+
+/// Implements a mover that is as another for one lane, and has a faster way for a chunk.
+macro_rules! by_chunks {
+    ($($mover:ident like $plain:ident: |$level:pat_param, $lanes:ident, $address:ident| $whole:expr;)*) => {$(
+        impl<S: Bits> Mover<S> for $mover {
+            #[inline(always)]
+            unsafe fn single(lanes: View<S::Lane>, lane: usize, address: *mut S) {
+                // SAFETY: the caller's promises are passed on.
+                unsafe { $plain::single(lanes, lane, address) }
+            }
+
+            #[inline(always)]
+            unsafe fn whole($level: Level, $lanes: View<S::Lane>, $address: *mut S, _: isize) {
+                // SAFETY: the caller vouches for the chunk, and chose this mover by its step.
+                unsafe { $whole }
+            }
+        }
+    )*};
+}
+
+by_chunks! {
+    LoadRun like Load: |level, lanes, address| lanes.set(0, racy::load_chunk(level, address).map(S::widen));
+    LoadSame like Load: |_, lanes, address| lanes.set(0, [racy::load(address).widen(); CHUNK]);
+    StoreRun like Store: |level, lanes, address| racy::store_chunk(level, address, lanes.get(0).map(S::narrow));
 }
 
 impl Builder<'_> {
@@ -100,11 +163,14 @@ impl Builder<'_> {
         (is_mask_ready && is_only_stored && site.may_be_in_place()).then(|| {
             vectorised(
                 self.simd,
+                // SAFETY: the operands fit. In place every lane is active and so in bounds, and a link writes the register
+                // just before the store.
                 #[inline(always)]
-                move |frame| match site.in_place(frame) {
-                    // SAFETY: every lane is active and so in bounds, and the register is written just before the store.
-                    Some(start) => unsafe { frame.borrow(value, start) },
-                    None => frame.go_home(value),
+                move |frame| unsafe {
+                    match site.in_place(frame) {
+                        Some(start) => frame.borrow(value, start),
+                        None => frame.go_home(value),
+                    }
                 },
             )
         })
@@ -113,36 +179,30 @@ impl Builder<'_> {
     fn load_as<S: Bits>(&self, to: Reg, access: Access, may_borrow: bool) -> Closure {
         let (to, site) = (self.operand(to), self.site(access));
         if !to.is_wide() {
-            return Box::new(move |frame| {
-                // SAFETY: some lane is active, and its access is in bounds.
-                frame.view(to).set_lane(0, unsafe { site.indexer::<S>(frame)(0).read() }.widen());
-                None
-            });
+            return one_scalar::<S, Load>(site, to);
         }
-        // SAFETY: the accesses of active lanes are in bounds.
-        let single = |to: View<S::Lane>, lane, from: *mut S| to.set_lane(lane, unsafe { from.read() }.widen());
         let copy = if site.step == size_of::<S>() as isize {
-            // SAFETY: as above.
-            self.transfer(site, to, single, |to, from, _| to.set(0, unsafe { chunk(from).read() }.map(S::widen)))
+            self.transfer::<S, LoadRun>(site, to)
         } else if site.step == 0 {
-            // SAFETY: as above.
-            self.transfer(site, to, single, |to, from, _| to.set(0, [unsafe { from.read() }.widen(); CHUNK]))
+            self.transfer::<S, LoadSame>(site, to)
         } else {
-            self.transfer(site, to, single, move |to, from, step| each(CHUNK, |n| single(to, n, along(from, step, n))))
+            self.transfer::<S, Load>(site, to)
         };
         if !may_borrow || !site.may_be_in_place() {
             return copy;
         }
         vectorised(
             self.simd,
+            // SAFETY: the operands fit. In place every lane is active and so in bounds, and only this step writes the
+            // register. Nothing writes the memory meanwhile, or else a link reads it once, so a checked index cannot change.
             #[inline(always)]
-            move |frame| match site.in_place(frame) {
-                // SAFETY: every lane is active and so in bounds, and only this step writes the register. Nothing writes
-                // the memory meanwhile, or else the register is read once, so a checked index cannot change.
-                Some(start) => unsafe { frame.borrow(to, start) },
-                None => {
-                    frame.go_home(to);
-                    copy(frame);
+            move |frame| unsafe {
+                match site.in_place(frame) {
+                    Some(start) => frame.borrow(to, start),
+                    None => {
+                        frame.go_home(to);
+                        copy(frame);
+                    }
                 }
             },
         )
@@ -151,57 +211,47 @@ impl Builder<'_> {
     fn store_as<S: Bits>(&self, access: Access, value: Reg) -> Closure {
         let (value, site) = (self.operand(value), self.site(access));
         if access.pattern == Pattern::Uniform {
-            return Box::new(move |frame| {
-                // SAFETY: some lane is active, and its access is in bounds.
-                unsafe { site.indexer::<S>(frame)(0).write(S::narrow(frame.lane(value, 0))) };
-                None
-            });
+            return one_scalar::<S, Store>(site, value);
         }
-        // SAFETY: the accesses of active lanes are in bounds.
-        let single = |from: View<S::Lane>, lane, to: *mut S| unsafe { to.write(S::narrow(from.lane(lane))) };
         let copy = if site.step == size_of::<S>() as isize {
-            // SAFETY: as above.
-            self.transfer(site, value, single, |from, to, _| unsafe { chunk(to).write(from.get(0).map(S::narrow)) })
+            self.transfer::<S, StoreRun>(site, value)
         } else {
-            self.transfer(site, value, single, move |from, to, step| {
-                each(CHUNK, |n| single(from, n, along(to, step, n)))
-            })
+            self.transfer::<S, Store>(site, value)
         };
         if !site.may_be_in_place() {
             return copy;
         }
-        Box::new(move |frame| if frame.view::<S::Lane>(value).start == site.start(frame) { None } else { copy(frame) })
+        Box::new(move |frame| {
+            // SAFETY: the operands fit.
+            let is_in_place = unsafe { frame.view::<S::Lane>(value).start == site.start(frame) };
+            if is_in_place { None } else { copy(frame) }
+        })
     }
 
-    /// A closure that moves the active lanes of a register. `single` moves one lane, and `whole` the first chunk of
-    /// a view, whose scalars are a step apart.
-    fn transfer<S: Bits>(
-        &self,
-        site: Site,
-        register: Operand,
-        single: impl Fn(View<S::Lane>, usize, *mut S) + Copy + Send + Sync + 'static,
-        whole: impl Fn(View<S::Lane>, *mut S, isize) + Copy + Send + Sync + 'static,
-    ) -> Closure {
-        let by_chunks = vectorised(
+    /// A closure that moves the active lanes of a register.
+    fn transfer<S: Bits, M: Mover<S>>(&self, site: Site, register: Operand) -> Closure {
+        let by_chunks = vectorised_by_level(
             self.simd,
+            // SAFETY: the operands fit, and the site visits only active lanes, whose accesses are in bounds.
             #[inline(always)]
-            move |frame| {
+            move |frame, level| unsafe {
                 let (lanes, step) = (frame.view(register), site.step);
                 site.visit_chunks(
                     frame,
                     #[inline(always)]
-                    |first, count, address| cover(lanes.skip(first), count, address, step, single, whole),
-                    |lane, address| single(lanes, lane, address),
+                    |first, count, address| M::cover(level, lanes.skip(first), count, address, step),
+                    |lane, address| M::single(lanes, lane, address),
                 );
             },
         );
         if !site.has_runs() {
             return by_chunks;
         }
-        vectorised(
+        vectorised_by_level(
             self.simd,
+            // SAFETY: as above.
             #[inline(always)]
-            move |frame| {
+            move |frame, level| unsafe {
                 if !site.is_full(frame) {
                     by_chunks(frame);
                     return;
@@ -210,9 +260,18 @@ impl Builder<'_> {
                 site.visit_runs(
                     frame,
                     #[inline(always)]
-                    |first, count, address| cover(lanes.skip(first), count, address, step, single, whole),
+                    |first, count, address| M::cover(level, lanes.skip(first), count, address, step),
                 );
             },
         )
     }
+}
+
+/// A closure that moves a scalar register.
+fn one_scalar<S: Bits, M: Mover<S>>(site: Site, register: Operand) -> Closure {
+    Box::new(move |frame| {
+        // SAFETY: the operands fit. Some lane is active, and its access is in bounds.
+        unsafe { M::single(frame.view(register), 0, site.indexer(frame)(0)) };
+        None
+    })
 }

@@ -69,32 +69,30 @@ impl Builder<'_> {
         let [value, expected] = [update.value, update.expected.unwrap_or(update.value)].map(|reg| self.operand(reg));
         let (is_contended, has_one_address) =
             (matches!(access.base, Base::Memory(_)), !self.plan.register(access.index).wide);
-        Box::new(move |frame| {
-            let (indexed, mask, lanes) = (site.indexer::<W>(frame), frame.view::<u32>(site.mask), frame.lanes);
+        // SAFETY: the operands fit. Some lane of the strip is active, and the accesses of active lanes are in bounds.
+        // No other thread reaches this one's own memory.
+        Box::new(move |frame| unsafe {
+            let (indexed, mask, lanes) = (site.indexer::<W>(frame), frame.view::<u32>(site.mask), frame.lanes());
             let (values, expected, results) = (frame.view(value), frame.view(expected), to.map(|to| frame.view(to)));
             let apply = move |old, lane| change(old, values.lane(lane), expected.lane(lane));
             let active = move |lanes: Range<usize>| lanes.filter(move |&lane| mask.lane(lane) != 0);
             let give = move |lane, old| results.into_iter().for_each(|results| results.set_lane(lane, old));
-            // SAFETY: some lane of the strip is active, and the accesses of active lanes are in bounds. No other thread
-            // reaches this one's own memory.
-            unsafe {
-                if !is_contended {
-                    for lane in active(0..lanes) {
-                        let scalar = indexed(lane);
-                        give(lane, scalar.replace(apply(scalar.read(), lane)));
+            if !is_contended {
+                for lane in active(0..lanes) {
+                    let scalar = indexed(lane);
+                    give(lane, scalar.replace(apply(scalar.read(), lane)));
+                }
+            } else if has_one_address {
+                for chunk in (0..lanes).step_by(CHUNK).map(|first| first..lanes.min(first + CHUNK)) {
+                    let mut old = W::update(indexed(0), |old| active(chunk.clone()).fold(old, apply));
+                    for lane in active(chunk) {
+                        let new = apply(old, lane);
+                        give(lane, std::mem::replace(&mut old, new));
                     }
-                } else if has_one_address {
-                    for chunk in (0..lanes).step_by(CHUNK).map(|first| first..lanes.min(first + CHUNK)) {
-                        let mut old = W::update(indexed(0), |old| active(chunk.clone()).fold(old, apply));
-                        for lane in active(chunk) {
-                            let new = apply(old, lane);
-                            give(lane, std::mem::replace(&mut old, new));
-                        }
-                    }
-                } else {
-                    for lane in active(0..lanes) {
-                        give(lane, W::update(indexed(lane), |old| apply(old, lane)));
-                    }
+                }
+            } else {
+                for lane in active(0..lanes) {
+                    give(lane, W::update(indexed(lane), |old| apply(old, lane)));
                 }
             }
             None

@@ -52,16 +52,19 @@ impl Builder<'_> {
         let (limit, body, width) = (limit.map(|limit| self.operand(limit)), self.block(body), self.storage.width);
         let lanes = self.plan.group.map_or(0, |group| group.lanes());
         Box::new(move |frame| {
-            let group = frame.first;
-            let wanted = limit.map_or(lanes, |limit| frame.lane::<i64>(limit, 0).max(0) as usize);
+            let (group, outer_lanes) = (frame.first(), frame.lanes());
+            // SAFETY: the operand fits.
+            let wanted = limit.map_or(lanes, |limit| unsafe { frame.lane::<i64>(limit, 0) }.max(0) as usize);
             let end = lanes.min(wanted.next_multiple_of(CHUNK));
             let mut first = 0;
             while first < end {
-                (frame.first, frame.lanes) = (first as i64, width.min(end - first));
+                // SAFETY: these lanes are in the group, and within the width.
+                unsafe { frame.start_strip(first as i64, width.min(end - first)) };
                 run_block(&body, frame);
                 first += width;
             }
-            frame.first = group;
+            // SAFETY: the frame had this strip before.
+            unsafe { frame.start_strip(group, outer_lanes) };
             None
         })
     }
@@ -86,15 +89,18 @@ impl Builder<'_> {
             self.simd,
             #[inline(always)]
             move |frame| {
-                let next = Cell::new((frame.first as u32 % pitch, frame.first as u32 / pitch));
+                let next = Cell::new((frame.first() as u32 % pitch, frame.first() as u32 / pitch));
                 let start = |_| {
                     let (column, row) = next.get();
                     let after = rows.next_chunk(column as usize) as u32;
                     next.replace((after, if after == 0 { row + (CHUNK as u32 >> rows.shift) } else { row }))
                 };
-                frame.fill(to, start, |&(column, row), lane| {
-                    value(column.wrapping_add(columns[lane]), row.wrapping_add(later_rows[lane]))
-                });
+                // SAFETY: the operand is wide, and fits.
+                unsafe {
+                    frame.fill(to, start, |&(column, row), lane| {
+                        value(column.wrapping_add(columns[lane]), row.wrapping_add(later_rows[lane]))
+                    });
+                }
             },
         )
     }
@@ -105,7 +111,7 @@ impl Builder<'_> {
             self.simd,
             #[inline(always)]
             move |frame| {
-                // SAFETY: the thread's room has these chunks for every strip of the group.
+                // SAFETY: the operand fits, and the thread's room has these chunks for every strip of the group.
                 unsafe {
                     frame.view::<U>(operand).start.copy_to(kept::<U>(frame, offset).cast(), frame.chunks() * CHUNK)
                 };
@@ -124,9 +130,11 @@ impl Builder<'_> {
                     // SAFETY: the strip's lanes are kept there until the register's one use.
                     return unsafe { frame.borrow(operand, kept.cast()) };
                 }
-                frame.go_home(operand);
                 // SAFETY: as in `keep`.
-                frame.fill(operand, |chunk| unsafe { kept.add(chunk).read() }, |lanes, lane| lanes[lane]);
+                unsafe {
+                    frame.go_home(operand);
+                    frame.fill(operand, |chunk| kept.add(chunk).read(), |lanes, lane| lanes[lane]);
+                }
             }
         ))
     }
@@ -135,5 +143,5 @@ impl Builder<'_> {
 /// The strip's first chunk of what is kept at an offset.
 #[inline(always)]
 fn kept<T>(frame: &Frame<'_>, offset: usize) -> *mut [T; CHUNK] {
-    frame.slots.wrapping_add(offset).cast::<T>().wrapping_offset(frame.first as isize).cast()
+    frame.slots().wrapping_add(offset).cast::<T>().wrapping_offset(frame.first() as isize).cast()
 }

@@ -3,14 +3,14 @@
 //! A closure that loops over a strip writes each result to memory, which takes longer than computing it. A *link*
 //! takes eight vectors as arguments, changes them, and ends by calling the next link. The compiler makes that call a
 //! jump. Nothing but speed depends on it, as chains are short.
+//!
+//! A wide operand may lie in an array of the launch, so its loads and stores are [racy] ones.
 
 use std::marker::PhantomData;
 
 use super::frame::{Closure, Lane};
+use super::racy::{self, VECTORS, Vector, for_each_vector};
 use crate::simd::{Level, Simd};
-
-/// As many as the calling conventions pass in registers.
-const VECTORS: usize = 8;
 
 /// Where an operand is.
 pub type Kind = u8;
@@ -35,7 +35,7 @@ pub trait Action {
     ///
     /// # Safety
     /// The places have the action's types and kinds, and hold the block.
-    unsafe fn apply<V: Copy>(held: [V; VECTORS], operand: impl Fn(usize) -> *mut u8, first: usize) -> [V; VECTORS];
+    unsafe fn apply<V: Vector>(held: [V; VECTORS], operand: impl Fn(usize) -> *mut u8, first: usize) -> [V; VECTORS];
 }
 
 /// Holds what `F`, which has no data, makes of each lane of three operands of these kinds.
@@ -47,18 +47,24 @@ impl<F: Fn(A, B, B) -> R + Copy, A: Lane, B: Lane, R: Lane, const X: Kind, const
     for Apply<F, A, B, R, X, Y, Z>
 {
     #[inline(always)]
-    unsafe fn apply<V: Copy>(held: [V; VECTORS], operand: impl Fn(usize) -> *mut u8, first: usize) -> [V; VECTORS] {
+    unsafe fn apply<V: Vector>(held: [V; VECTORS], operand: impl Fn(usize) -> *mut u8, first: usize) -> [V; VECTORS] {
         const { assert!(size_of::<F>() == 0) };
-        let start = |kind, number| if kind == HELD { (&raw const held).cast() } else { operand(number).cast_const() };
+        let start = |kind, number| if kind == HELD { std::ptr::null() } else { operand(number).cast_const() };
         let (second, third) = (usize::from(X != HELD), usize::from(X != HELD) + usize::from(Y != HELD));
         let (a, b, c) = (start(X, 0), start(Y, second), start(Z, third));
-        let mut result = held;
+        let lanes = size_of::<[V; VECTORS]>() / size_of::<A>().max(size_of::<B>()).max(size_of::<R>());
+        let ([mut x, mut y, mut z], mut result) = ([held; 3], held);
         // SAFETY: `F` has no bytes and can be copied. The caller vouches for the operands, and the vectors hold this
         // many lanes of each type.
         unsafe {
+            for_each_vector!(|NUMBER| {
+                fetch::<V, A, NUMBER>(X, &mut x, a, first, lanes);
+                fetch::<V, B, NUMBER>(Y, &mut y, b, first, lanes);
+                fetch::<V, B, NUMBER>(Z, &mut z, c, first, lanes);
+            });
             let function = std::ptr::dangling::<F>().read();
-            for lane in 0..size_of::<[V; VECTORS]>() / size_of::<A>().max(size_of::<B>()).max(size_of::<R>()) {
-                let value = function(read(X, a, first, lane), read(Y, b, first, lane), read(Z, c, first, lane));
+            for lane in 0..lanes {
+                let value = function(read(X, &x, a, lane), read(Y, &y, b, lane), read(Z, &z, c, lane));
                 (&raw mut result).cast::<R>().wrapping_add(lane).write(value);
             }
         }
@@ -66,19 +72,31 @@ impl<F: Fn(A, B, B) -> R + Copy, A: Lane, B: Lane, R: Lane, const X: Kind, const
     }
 }
 
+/// Loads one vector of a block of `lanes` from lane `first` on, if the operand is wide and fills that vector.
+///
 /// # Safety
-/// An operand of this kind starts here, and has the lane.
+/// An operand of this kind starts here, and has the block.
 #[inline(always)]
-unsafe fn read<T>(kind: Kind, start: *const u8, first: usize, lane: usize) -> T {
-    let start = start.cast::<T>();
-    // SAFETY: the caller vouches for the lane.
-    unsafe {
-        match kind {
-            HELD => start.wrapping_add(lane).read(),
-            WIDE => start.wrapping_add(first).wrapping_add(lane).read(),
-            _ => start.read(),
-        }
+unsafe fn fetch<V: Vector, T, const NUMBER: usize>(
+    kind: Kind,
+    vectors: &mut [V; VECTORS],
+    start: *const u8,
+    first: usize,
+    lanes: usize,
+) {
+    if kind == WIDE && NUMBER * size_of::<V>() < lanes * size_of::<T>() {
+        // SAFETY: the caller vouches for the block.
+        vectors[NUMBER] = unsafe { V::load::<T, NUMBER>(start.cast::<T>().wrapping_add(first)) };
     }
+}
+
+/// # Safety
+/// The vectors have the lane, or else the operand is a scalar that starts here.
+#[inline(always)]
+unsafe fn read<V, T>(kind: Kind, vectors: &[V; VECTORS], start: *const u8, lane: usize) -> T {
+    let place = if kind == SCALAR { start.cast() } else { vectors.as_ptr().cast::<T>().wrapping_add(lane) };
+    // SAFETY: the caller vouches for the lane.
+    unsafe { place.read() }
 }
 
 /// Writes what is held to a place, as lanes of `T` in a chain whose widest lanes are `W`.
@@ -86,12 +104,10 @@ pub struct Put<T, W>(PhantomData<(T, W)>);
 
 impl<T, W> Action for Put<T, W> {
     #[inline(always)]
-    unsafe fn apply<V: Copy>(held: [V; VECTORS], operand: impl Fn(usize) -> *mut u8, first: usize) -> [V; VECTORS] {
-        let to = operand(0).cast::<T>().wrapping_add(first).cast::<V>();
-        for (number, &vector) in held[..VECTORS * size_of::<T>() / size_of::<W>()].iter().enumerate() {
-            // SAFETY: the caller vouches for the place.
-            unsafe { to.wrapping_add(number).write_unaligned(vector) };
-        }
+    unsafe fn apply<V: Vector>(held: [V; VECTORS], operand: impl Fn(usize) -> *mut u8, first: usize) -> [V; VECTORS] {
+        let to = operand(0).cast::<T>().wrapping_add(first);
+        // SAFETY: the caller vouches for the place.
+        unsafe { racy::store_vectors(to, held, VECTORS * size_of::<T>() / size_of::<W>()) };
         held
     }
 }
@@ -155,7 +171,7 @@ macro_rules! level {
                 let lanes = BLOCK_BYTES / lane_bytes;
                 Box::new(move |frame| {
                     let mut first = 0;
-                    while first < frame.lanes {
+                    while first < frame.lanes() {
                         // SAFETY: the chain was built for the frame's storage, whose wide places hold whole blocks.
                         unsafe { call(links.as_ptr(), frame.table(), first, std::mem::zeroed()) };
                         first += lanes;
@@ -169,15 +185,11 @@ macro_rules! level {
 
 cfg_select! {
     target_arch = "x86_64" => {
-        level!(baseline, "sysv64", std::arch::x86_64::__m128);
-        level!(avx2, "sysv64", std::arch::x86_64::__m256, "avx2,fma");
-    }
-    target_arch = "aarch64" => {
-        level!(baseline, "C", std::arch::aarch64::float32x4_t);
-        use baseline as avx2;
+        level!(baseline, "sysv64", racy::Baseline);
+        level!(avx2, "sysv64", racy::Avx2, "avx2,fma");
     }
     _ => {
-        level!(baseline, "C", [u64; 2]);
+        level!(baseline, "C", racy::Baseline);
         use baseline as avx2;
     }
 }

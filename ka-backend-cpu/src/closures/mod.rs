@@ -8,6 +8,7 @@ mod frame;
 mod group;
 mod link;
 mod order;
+mod racy;
 mod scalar;
 mod site;
 mod storage;
@@ -17,7 +18,7 @@ use ka_runtime::ir::{CheckId, Conversion, Label, Op, Type};
 use self::frame::{CHUNK, Closure, Frame, Operand};
 use self::storage::{MAX_WIDTH, Storage};
 use crate::launch::{self, Arguments, FaultRecord, Tile};
-use crate::plan::{Plan, Reg, Source, Step};
+use crate::plan::{Access, Plan, Reg, Source, Step};
 use crate::simd::Simd;
 
 /// A plan as closures.
@@ -52,20 +53,26 @@ impl Tree {
             run_block(&self.launch, &mut frame);
             let (mut y, mut z) = (tile.y, tile.z);
             for _ in 0..tile.rows {
-                (frame.row_ids, frame.end) = ([y, z], tile.end as i64);
-                if run_block(&self.row, &mut frame).is_none() {
-                    self.run_row(&mut frame, tile.start as i64);
+                // SAFETY: the caller vouches for the tile's rows.
+                unsafe {
+                    frame.start_row([y, z], tile.end as i64);
+                    if run_block(&self.row, &mut frame).is_none() {
+                        self.run_row(&mut frame, tile.start as i64);
+                    }
                 }
                 (y, z) = if y + 1 == tile.height { (0, z + 1) } else { (y + 1, z) };
             }
         });
     }
 
-    fn run_row(&self, frame: &mut Frame<'_>, mut first: i64) {
-        while first < frame.end {
-            let most = self.stride.min((frame.end - first) as usize);
+    /// # Safety
+    /// The frame is of this tree, and its row's items from `first` on are in the grid.
+    unsafe fn run_row(&self, frame: &mut Frame<'_>, mut first: i64) {
+        while first < frame.end() {
+            let most = self.stride.min((frame.end() - first) as usize);
             let lanes = if most > self.block { most & self.block.wrapping_neg() } else { most };
-            (frame.first, frame.lanes) = (first, lanes);
+            // SAFETY: these lanes are in the row, and `stride` is at most the width.
+            unsafe { frame.start_strip(first, lanes) };
             run_block(&self.strip, frame);
             first += lanes as i64;
         }
@@ -132,16 +139,22 @@ impl<'a> Builder<'a> {
         closures
     }
 
-    /// Whether a register is read just once, by one of the next steps and before any of them can write memory.
-    fn is_used_at_once(&self, reg: Reg, later: &[&Step]) -> bool {
-        let mut is_used = false;
-        for step in later.iter().take(4 * chain::MAX_STEPS) {
-            step.for_each_operand(|operand| is_used |= operand == reg);
-            if is_used || step.target().is_none() || matches!(step, Step::Atomic(..)) {
-                break;
+    /// The step that reads a register, if it is the only one, and comes soon and before any can write memory.
+    fn immediate_user<'s>(&self, reg: Reg, later: &[&'s Step]) -> Option<&'s Step> {
+        for &step in later.iter().take(4 * chain::MAX_STEPS) {
+            let mut is_user = false;
+            step.for_each_operand(|operand| is_user |= operand == reg);
+            if is_user || step.target().is_none() || matches!(step, Step::Atomic(..)) {
+                return (is_user && self.reads(reg) == Some(1)).then_some(step);
             }
         }
-        is_used && self.reads(reg) == Some(1)
+        None
+    }
+
+    /// Whether the memory that a load reads can stand in for its register.
+    fn may_borrow(&self, to: Reg, access: Access, later: &[&Step]) -> bool {
+        let suits = |user| !access.may_race() || chain::lane_bytes(self.plan, user).is_some();
+        !access.writable || self.immediate_user(to, later).is_some_and(suits)
     }
 
     /// `later` are the steps after it in its block.
@@ -151,25 +164,27 @@ impl<'a> Builder<'a> {
             Step::Compute(to, op) => self.compute(to, op),
             Step::Copy(to, from) => self.compute(to, Op::Convert(Conversion::Bitcast, from)),
             Step::Any(to, mask) => self.any(to, mask),
-            Step::Load(to, access) => self.load(to, access, !access.writable || self.is_used_at_once(to, later)),
+            Step::Load(to, access) => self.load(to, access, self.may_borrow(to, access, later)),
             Step::Store(access, value) => self.store(access, value),
             Step::Atomic(to, access, update) => self.atomic(to, access, update),
             Step::Items { limit, ref body } => self.items(limit, body),
             Step::Keep(offset, from) => self.keep(offset, from),
-            Step::Recall(to, offset) => self.recall(to, offset, self.is_used_at_once(to, later)),
+            Step::Recall(to, offset) => self.recall(to, offset, self.immediate_user(to, later).is_some()),
             Step::Fault { lanes, check, ref details } => self.fault(lanes, check, details),
             Step::Exit(label) => Box::new(move |_| Some(label)),
             Step::Shorten(length) => {
                 let length = self.operand(length);
                 Box::new(move |frame| {
-                    frame.end = frame.end.min(frame.lane(length, 0));
+                    // SAFETY: the operand fits.
+                    frame.shorten_row(unsafe { frame.lane(length, 0) });
                     None
                 })
             }
             Step::If { condition, ref then, ref otherwise, .. } => {
                 let (condition, then, otherwise) = (self.operand(condition), self.block(then), self.block(otherwise));
                 Box::new(move |frame| {
-                    run_block(if frame.lane::<u32>(condition, 0) != 0 { &then } else { &otherwise }, frame)
+                    // SAFETY: the operand fits.
+                    run_block(if unsafe { frame.lane::<u32>(condition, 0) } != 0 { &then } else { &otherwise }, frame)
                 })
             }
             Step::Scope(label, ref body) => {
@@ -188,9 +203,9 @@ impl<'a> Builder<'a> {
         match source {
             Source::Const(1) if self.ty(to) == Type::Bool => self.scalar(to, |_| u64::MAX),
             Source::Const(bits) => self.scalar(to, move |_| bits),
-            Source::Param(word) => self.scalar(to, move |frame| frame.arguments.params[word as usize]),
-            Source::RowId(axis) => self.scalar(to, move |frame| frame.row_ids[usize::from(axis) - 1]),
-            Source::First => self.scalar(to, |frame| frame.first as u64),
+            Source::Param(word) => self.scalar(to, move |frame| frame.arguments().params[word as usize]),
+            Source::RowId(axis) => self.scalar(to, move |frame| frame.row_ids()[usize::from(axis) - 1]),
+            Source::First => self.scalar(to, |frame| frame.first() as u64),
             Source::Width => self.scalar(to, move |_| width),
             Source::Present if self.has_no_gaps() => self.present(to),
             Source::LaneIds if self.plan.group.is_none_or(|group| group.rows == 1) => self.lane_ids(to),
@@ -207,10 +222,9 @@ impl<'a> Builder<'a> {
     fn scalar(&self, to: Reg, bits: impl Fn(&Frame<'_>) -> u64 + Send + Sync + 'static) -> Closure {
         let (is_long, to) = (self.ty(to).bits() == 64, self.operand(to));
         Box::new(move |frame| {
-            match bits(frame) {
-                bits if is_long => frame.view(to).set_lane(0, bits),
-                bits => frame.view(to).set_lane(0, bits as u32),
-            }
+            let bits = bits(frame);
+            // SAFETY: the operand fits.
+            unsafe { if is_long { frame.view(to).set_lane(0, bits) } else { frame.view(to).set_lane(0, bits as u32) } }
             None
         })
     }
@@ -219,7 +233,7 @@ impl<'a> Builder<'a> {
         static PREFIXES: [[u32; MAX_WIDTH]; 2] = [[u32::MAX; MAX_WIDTH], [0; MAX_WIDTH]];
         let to = self.operand(to);
         Box::new(move |frame| {
-            let mask = &PREFIXES.as_flattened()[MAX_WIDTH - frame.lanes..];
+            let mask = &PREFIXES.as_flattened()[MAX_WIDTH - frame.lanes()..];
             // SAFETY: it is longer than any strip, and only this step writes the register.
             unsafe { frame.borrow(to, mask.as_ptr().cast_mut().cast()) };
             None
@@ -232,9 +246,10 @@ impl<'a> Builder<'a> {
             self.simd,
             #[inline(always)]
             move |frame| {
-                let first = frame.first as u32;
+                let first = frame.first() as u32;
                 let start = |chunk: usize| first.wrapping_add(chunk.wrapping_mul(CHUNK) as u32);
-                frame.fill(to, start, |start, lane| start.wrapping_add(lane as u32));
+                // SAFETY: the operand is wide, and fits.
+                unsafe { frame.fill(to, start, |start, lane| start.wrapping_add(lane as u32)) };
             },
         )
     }
@@ -243,8 +258,9 @@ impl<'a> Builder<'a> {
         let (to, mask) = (self.operand(to), self.operand(mask));
         frame::vectorised(
             self.simd,
+            // SAFETY: the operands fit, and these are the strip's chunks.
             #[inline(always)]
-            move |frame| {
+            move |frame| unsafe {
                 let lanes = frame.view(mask);
                 let any = (0..frame.chunks()).any(|chunk| frame::any(lanes.get(chunk)));
                 frame.view(to).set_lane(0, arithmetic::mask(any));
@@ -255,8 +271,9 @@ impl<'a> Builder<'a> {
     fn fault(&self, lanes: Reg, check: CheckId, details: &[Reg]) -> Closure {
         let lanes = self.operand(lanes);
         let details: Vec<_> = details.iter().map(|&detail| (self.operand(detail), self.ty(detail))).collect();
-        Box::new(move |frame| {
-            let lane = (0..frame.lanes).find(|&lane| frame.lane::<u32>(lanes, lane) != 0);
+        // SAFETY: the operands fit, and these are the strip's lanes.
+        Box::new(move |frame| unsafe {
+            let lane = (0..frame.lanes()).find(|&lane| frame.lane::<u32>(lanes, lane) != 0);
             if let (Some(lane), 0) = (lane, frame.fault.length) {
                 (frame.fault.length, frame.fault.check) = (details.len() as u32 + 1, check.index() as u32);
                 for (number, &(detail, ty)) in details.iter().enumerate() {

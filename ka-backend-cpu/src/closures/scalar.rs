@@ -29,8 +29,11 @@ impl OneLane {
         let Self { simd, to, operands: [a, b, c] } = self;
         vectorised(
             simd,
+            // SAFETY: the operands fit, since their types chose the function.
             #[inline(always)]
-            move |frame| frame.view(to).set_lane(0, function(frame.lane(a, 0), frame.lane(b, 0), frame.lane(c, 0))),
+            move |frame| unsafe {
+                frame.view(to).set_lane(0, function(frame.lane(a, 0), frame.lane(b, 0), frame.lane(c, 0)))
+            },
         )
     }
 }
@@ -52,9 +55,10 @@ impl Maker for OneLane {
 
     fn division<A: Lane>(self, function: impl Function<A, A, A>) -> Closure {
         let Self { to, operands: [a, b, _], .. } = self;
-        Box::new(move |frame| {
+        // SAFETY: as in `scalar`, and a wide register has the strip's lanes.
+        Box::new(move |frame| unsafe {
             let (results, a, b) = (frame.view(to), frame.view(a), frame.view(b));
-            for lane in 0..if to.is_wide() { frame.lanes } else { 1 } {
+            for lane in 0..if to.is_wide() { frame.lanes() } else { 1 } {
                 results.set_lane(lane, function(a.lane(lane), b.lane(lane), A::default()));
             }
             None

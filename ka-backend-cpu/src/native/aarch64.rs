@@ -23,7 +23,9 @@ fn modules_compile_for_aarch64() {
     let processor =
         Processor { triple: "aarch64-unknown-linux-gnu".into(), name: "generic".into(), features: "+neon".into() };
     let plain = [kernels::stencil, kernels::mandelbrot, kernels::pull, kernels::runs, kernels::checked, kernels::tally];
-    for kernel in plain.map(|make| make()).into_iter().chain([kernels::hash(3), kernels::ladder(5)]) {
+    for kernel in
+        plain.map(|make| make()).into_iter().chain([kernels::hash(3), kernels::ladder(5), kernels::odd_gather()])
+    {
         for plan in [Plan::new(&kernel), Plan::scalar(&kernel)].map(Result::unwrap) {
             let text = module(&plan, &Layout::choose(&plan, plan.profile(), Simd::BASELINE), Stores::Cached, "kernel");
             assert!(!text.contains("llvm.x86"), "{text}");

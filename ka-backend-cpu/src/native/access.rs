@@ -1,6 +1,9 @@
 //! Writes loads and stores as LLVM IR.
 //!
 //! Inactive lanes load some value, never `poison`, which would spread through masks into branches.
+//!
+//! In LLVM's memory model a race is no undefined behaviour, but a racing load gives `undef`, of which each use may see
+//! another value. So what is read from a memory that other threads write is frozen.
 
 use ka_runtime::ir::Stored;
 
@@ -47,7 +50,16 @@ impl Emitter<'_> {
             let pieces = places.iter().zip(masks).map(load).collect();
             self.join(pieces)
         };
-        loaded.iter().map(|value| self.resize(value, self.ty(to), false)).collect()
+        let finish = |value: Val| {
+            let value = if access.may_race() { self.freeze(&value) } else { value };
+            self.resize(&value, self.ty(to), false)
+        };
+        loaded.into_iter().map(finish).collect()
+    }
+
+    /// Gives a value that may be `undef` some bits, which are the same for all its uses.
+    pub(super) fn freeze(&mut self, value: &Val) -> Val {
+        define!(self, value.ty, "freeze {value}")
     }
 
     /// A plain load of a scalar or a vector.

@@ -5,11 +5,15 @@ use std::path::Path;
 
 use libloading::Library;
 
+use super::exit;
+
 /// Any of LLVM's opaque references.
 pub type Handle = *mut c_void;
 
 pub const CODEGEN_LEVEL_DEFAULT: c_int = 2;
+pub const RELOC_DEFAULT: c_int = 0;
 pub const RELOC_PIC: c_int = 2;
+pub const CODE_MODEL_JIT_DEFAULT: c_int = 1;
 pub const CODE_MODEL_SMALL: c_int = 3;
 pub const OBJECT_FILE: c_int = 1;
 pub const RETURN_STATUS_ACTION: c_int = 2;
@@ -104,6 +108,7 @@ impl Api {
         unsafe {
             let library = Box::leak(Box::new(Library::new(path).map_err(explain)?));
             let api = Self::bind(library)?;
+            exit::guard_library(api.create_context as usize)?;
             let mut version = 15;
             // The first of these came with version 16, and the second with 15.
             if let Ok(get) = symbol::<unsafe extern "C" fn(&mut u32, &mut u32, &mut u32)>(library, "LLVMGetVersion") {

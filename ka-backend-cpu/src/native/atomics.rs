@@ -1,7 +1,8 @@
 //! Writes atomic operations as LLVM IR.
 //!
 //! Processors have none for vectors, so the lanes take turns. Lanes with one address
-//! share one atomic instruction, and a thread's own memory needs none.
+//! share one atomic instruction, and a thread's own memory needs none. An atomic instruction can race with another
+//! item's plain store, so its results are [frozen](Emitter::freeze) too.
 
 use ka_runtime::ir::{AtomicOp, BinaryOp, Type};
 
@@ -103,11 +104,13 @@ impl Emitter<'_> {
         let [again, done] = ["swap", "swapped"].map(|stem| self.fresh(stem));
         self.fall_into(&again);
         let before = define!(self, ty, "load atomic {ty}, {address} monotonic, align {size}");
+        let before = self.freeze(&before);
         let copy = Ty::POINTER.constant(self.stacked(&before, "copy"));
         self.in_turn(turns, true, |_, _| (copy.clone(), false));
         let after = self.load(ty, &copy.name);
         let outcome = define!(self, ty, "cmpxchg {address}, {before}, {after} monotonic monotonic");
         let is_swapped = define!(self, Ty::BOOL, "extractvalue {{ {ty}, i1 }} {outcome:#}, 1");
+        let is_swapped = self.freeze(&is_swapped);
         emit!(self, "br {is_swapped}, label %{done}, label %{again}");
         self.block(&done);
     }
@@ -189,6 +192,7 @@ impl Emitter<'_> {
                 found
             }
         };
+        let found = if is_contended { self.freeze(&found) } else { found };
         self.cast("bitcast", &found, Ty::of(ty))
     }
 

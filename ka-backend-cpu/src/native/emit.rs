@@ -390,7 +390,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// What a register holds in the first active lane.
-    fn first_active(&mut self, reg: Reg, masks: &[Val]) -> Val {
+    pub fn first_active(&mut self, reg: Reg, masks: &[Val]) -> Val {
         if !self.plan.register(reg).wide {
             return self.scalar(reg);
         }

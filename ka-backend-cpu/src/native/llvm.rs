@@ -1,12 +1,13 @@
 //! Compiles LLVM IR and links it into the process.
 
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, c_int};
 use std::path::Path;
 use std::ptr::null_mut;
 
 use parking_lot::Mutex;
 
 use super::api::{self, Api, Handle};
+use super::exit::{Delay, precede_destructors};
 use crate::simd::{Level, Simd};
 
 const MATH_LIBRARY: Option<&CStr> = cfg_select! {
@@ -62,6 +63,8 @@ impl Jit {
     /// # Safety
     /// As for [`Api::load`].
     pub unsafe fn load(path: &Path) -> Result<Self, String> {
+        let _delay = Delay::new()?;
+        precede_destructors();
         // SAFETY: the caller trusts the file. A null builder asks for the defaults, and a null filter for all symbols.
         unsafe {
             let (api, version) = Api::load(path)?;
@@ -80,7 +83,7 @@ impl Jit {
 
     /// Compiles a module that defines `symbol`, which no other module may. An error is LLVM's log.
     pub fn compile(&'static self, module: &str, symbol: &str, simd: Simd) -> Result<Linked, String> {
-        let (api, symbol) = (&self.api, c_string(symbol)?);
+        let (api, symbol, _delay) = (&self.api, c_string(symbol)?, Delay::new()?);
         let mut object = self.object(module, &self.host(simd))?;
         if simd.level() == Level::Avx512 && super::ternary_bug::may_be_in(&object) {
             object = self.object(module, &self.host(simd.without_avx512()))?;
@@ -147,6 +150,19 @@ impl Jit {
         }
     }
 
+    /// The relocation model and the code model.
+    ///
+    /// Before version 17, and on Windows, the JIT links by RuntimeDyld. That maps an object's code and its constants
+    /// separately, so they can lie further apart than the small model reaches. LLVM's default for a JIT is the large
+    /// model wherever the target has one.
+    fn code_model(&self) -> (c_int, c_int) {
+        if cfg!(windows) || (self.version < 17 && !cfg!(target_os = "macos")) {
+            (api::RELOC_DEFAULT, api::CODE_MODEL_JIT_DEFAULT)
+        } else {
+            (api::RELOC_PIC, api::CODE_MODEL_SMALL)
+        }
+    }
+
     fn machine(&self, Processor { triple, name, features }: &Processor) -> Result<Owned, String> {
         let (api, triple, cpu, features) = (&self.api, c_string(triple)?, c_string(name)?, c_string(features)?);
         // SAFETY: the strings outlive the calls that read them.
@@ -154,7 +170,7 @@ impl Jit {
             let triple = triple.as_ptr();
             let mut target = null_mut();
             api.attempt(|log| (api.find_target)(triple, &raw mut target, log))?;
-            let (level, reloc, model) = (api::CODEGEN_LEVEL_DEFAULT, api::RELOC_PIC, api::CODE_MODEL_SMALL);
+            let (level, (reloc, model)) = (api::CODEGEN_LEVEL_DEFAULT, self.code_model());
             let machine = (api.create_machine)(target, triple, cpu.as_ptr(), features.as_ptr(), level, reloc, model);
             if machine.is_null() {
                 return Err(format!("it makes no code for the processor {cpu:?}"));
@@ -170,6 +186,7 @@ fn c_string(text: &str) -> Result<CString, String> {
 
 impl Drop for Linked {
     fn drop(&mut self) {
+        let Ok(_delay) = Delay::new() else { return };
         let (api, _linking) = (&self.llvm.api, self.llvm.linking.lock());
         // SAFETY: the tracker is live, and whoever ran the code borrowed this.
         unsafe {

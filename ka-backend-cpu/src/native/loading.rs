@@ -10,7 +10,8 @@ use crate::simd::Simd;
 /// The process's one LLVM, or a clause that says why there is none.
 pub struct Llvm(LazyLock<Result<Jit, String>>);
 
-// SAFETY: `first_usable` offers only files named as LLVM that no other user can have written.
+// SAFETY: `first_usable` offers only files that the user has named or trusts for other libraries, or that no other
+// user can have written.
 static LLVM: Llvm = Llvm(LazyLock::new(|| locate::first_usable(|path| unsafe { Jit::load(path) })));
 
 impl Llvm {

@@ -2,21 +2,28 @@
 
 use std::cmp::Reverse;
 use std::env;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 const OLDEST_VERSION: u32 = 15;
+/// The variable in which cargo and a cluster's modules list folders for the dynamic loader.
+const LOADER_PATH: &str = if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
 
 /// What `load` makes of `KA_LLVM` if that is set, else of the first library that it accepts.
 pub fn first_usable<T>(load: impl Fn(&Path) -> Result<T, String>) -> Result<T, String> {
-    let load = |path: &Path| load(&trusted(path)?);
     if let Some(path) =
         env::var_os("KA_LLVM").filter(|path| !path.to_string_lossy().trim().is_empty()).map(PathBuf::from)
     {
-        return load(&path).map_err(|why| format!("KA_LLVM names {}, which is unusable: {why}", path.display()));
+        return vetted(&path, !is_privileged())
+            .and_then(|path| load(&path))
+            .map_err(|why| format!("KA_LLVM names {}, which is unusable: {why}", path.display()));
     }
     let mut first_refusal = None;
-    for path in folders().iter().flat_map(|folder| libraries(folder)) {
-        match load(&path) {
+    let vouched =
+        env::var_os(LOADER_PATH).filter(|_| !is_privileged()).map_or_else(Vec::new, |path| vouched_folders(&path));
+    for path in folders(&vouched).iter().flat_map(|folder| libraries(folder)) {
+        let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
+        match vetted(&path, folder.is_some_and(|folder| vouched.contains(&folder))).and_then(|path| load(&path)) {
             Ok(loaded) => return Ok(loaded),
             Err(why) => first_refusal.get_or_insert(format!("{} is unusable: {why}", path.display())),
         };
@@ -25,9 +32,32 @@ pub fn first_usable<T>(load: impl Fn(&Path) -> Result<T, String>) -> Result<T, S
     Err(format!("{why}; set KA_LLVM to the path of one, version {OLDEST_VERSION} or later"))
 }
 
-/// Where to look: Rust toolchains, the active one first, then the system. Elsewhere than on Unix, where this module
-/// cannot tell who may write a file, nowhere.
-fn folders() -> Vec<PathBuf> {
+/// Whether the process has more rights than whoever set its environment, as a setuid program does.
+fn is_privileged() -> bool {
+    cfg_select! {
+        unix => {
+            use nix::unistd::{Gid, Uid};
+            Uid::current() != Uid::effective() || Gid::current() != Gid::effective()
+        }
+        _ => false,
+    }
+}
+
+/// The folders on a loader's path, without links. Whoever can write there can already run code in this process.
+///
+/// Cargo lists `lib/rustlib/TARGET/lib` of the toolchain that has built the program, which stands for its `lib`.
+fn vouched_folders(loader_path: &OsStr) -> Vec<PathBuf> {
+    let with_toolchain = |folder: PathBuf| {
+        let rustlib = folder.ancestors().nth(2).filter(|above| above.ends_with("lib/rustlib"));
+        rustlib.and_then(Path::parent).map(Path::to_owned).into_iter().chain([folder])
+    };
+    let listed = env::split_paths(loader_path).filter(|folder| folder.is_absolute());
+    listed.flat_map(with_toolchain).filter_map(|folder| folder.canonicalize().ok()).collect()
+}
+
+/// Where to look: Rust toolchains, the active one first, then the loader's folders, then the system. Elsewhere than on
+/// Unix, where this module cannot tell who may write a file, nowhere.
+fn folders(vouched: &[PathBuf]) -> Vec<PathBuf> {
     if !cfg!(unix) {
         return Vec::new();
     }
@@ -46,7 +76,11 @@ fn folders() -> Vec<PathBuf> {
     let multiarch = format!("/usr/lib/{}-linux-gnu", env::consts::ARCH);
     let homebrew = ["/opt/homebrew/opt/llvm/lib", "/usr/local/opt/llvm/lib"];
     let system = [multiarch.as_str(), "/usr/lib64", "/usr/lib", "/usr/local/lib"].into_iter().chain(homebrew);
-    let folders = sysroots.into_iter().map(|sysroot| sysroot.join("lib")).chain(system.map(PathBuf::from));
+    let folders = sysroots
+        .into_iter()
+        .map(|sysroot| sysroot.join("lib"))
+        .chain(vouched.iter().cloned())
+        .chain(system.map(PathBuf::from));
     // A relative path would make the choice depend on the working directory.
     folders.filter(|folder| folder.is_absolute()).collect()
 }
@@ -73,14 +107,15 @@ fn libraries(folder: &Path) -> Vec<PathBuf> {
     found.into_iter().map(|(_, path)| path).collect()
 }
 
-/// The path without links, if only this user and root can write the file and every folder above it.
-fn trusted(path: &Path) -> Result<PathBuf, String> {
+/// The path without links, if the user vouches for the file, or if only this user and root can write it and every
+/// folder above it.
+fn vetted(path: &Path, is_vouched_for: bool) -> Result<PathBuf, String> {
     let real = path.canonicalize().map_err(|error| error.to_string())?;
     if !real.is_file() {
         return Err("it is not a file".to_owned());
     }
     #[cfg(unix)]
-    for part in real.ancestors() {
+    for part in real.ancestors().filter(|_| !is_vouched_for) {
         if others_can_write(&part.metadata().map_err(|error| error.to_string())?) {
             return Err(format!("another user can write to {}", part.display()));
         }
@@ -100,8 +135,11 @@ fn others_can_write(file: &std::fs::Metadata) -> bool {
         (Ok(Some(user)), Ok(Some(group))) => group.name == user.name && group.mem.iter().all(|it| *it == user.name),
         _ => false,
     };
+    // Homebrew's folders belong to the group `admin`, whose members can become root anyway.
+    const MACOS_ADMIN: u32 = 80;
+    let is_admins = cfg!(target_os = "macos") && file.gid() == MACOS_ADMIN;
     let is_foreign = !owner.is_root() && owner != Uid::effective();
-    is_foreign || file.mode() & 0o002 != 0 || file.mode() & 0o020 != 0 && !is_owners_group()
+    is_foreign || file.mode() & 0o002 != 0 || file.mode() & 0o020 != 0 && !is_admins && !is_owners_group()
 }
 
 #[cfg(all(test, target_os = "linux"))]
@@ -130,13 +168,14 @@ mod tests {
     }
 
     #[test]
-    fn a_link_into_a_folder_that_anyone_can_write_is_refused() {
+    fn a_link_into_a_folder_that_anyone_can_write_is_refused_unless_vouched_for() {
         let folder = tempfile::tempdir().unwrap();
         let (open, link) = (folder.path().canonicalize().unwrap().join("open"), folder.path().join("libLLVM.so"));
         fs::create_dir(&open).unwrap();
         fs::set_permissions(&open, Permissions::from_mode(0o777)).unwrap();
         fs::write(open.join("libLLVM.so"), "").unwrap();
         symlink(open.join("libLLVM.so"), &link).unwrap();
-        assert_eq!(trusted(&link), Err(format!("another user can write to {}", open.display())));
+        assert_eq!(vetted(&link, false), Err(format!("another user can write to {}", open.display())));
+        assert_eq!(vetted(&link, true), Ok(open.join("libLLVM.so")));
     }
 }

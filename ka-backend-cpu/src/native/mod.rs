@@ -8,8 +8,11 @@ mod arithmetic;
 mod atomics;
 mod deferred;
 mod emit;
+mod exit;
 mod gather;
 mod group;
+#[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+mod imports;
 mod layout;
 mod llvm;
 mod loading;
@@ -24,6 +27,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use ka_runtime::{Error, ErrorKind, Result};
 
+pub use self::exit::has_begun as is_exiting;
 pub use self::layout::{Layout, Stores};
 pub use self::loading::Llvm;
 pub use self::rows::module;

@@ -194,6 +194,11 @@ impl Register {
 }
 
 impl Access {
+    /// Whether another thread may write the memory meanwhile.
+    pub fn may_race(&self) -> bool {
+        self.writable && matches!(self.base, Base::Memory(_))
+    }
+
     /// Whether the lanes' scalars lie side by side.
     pub fn is_contiguous(&self) -> bool {
         self.pattern == Pattern::Consecutive && self.spacing == 1 && self.stride == self.ty.size()

@@ -158,3 +158,16 @@ pub fn tally() -> Kernel {
     add(&mut ir, at(0, zero, 4), ticket);
     ir.finish()
 }
+
+/// Each odd item reads a byte at an index of its own. Its parameter is added to the indices.
+pub fn odd_gather() -> Kernel {
+    let (mut ir, [x, _]) = start("odd_gather", &[&[Stored::I32], &[Stored::I8]]);
+    let parity = ir.binary_with(And, x, 1);
+    let is_even = ir.compare_with(CompareOp::Eq, parity, 0);
+    ir.exit_if(is_even, Label::KERNEL);
+    let (place, first) = (ir.binary_with(Xor, x, 2), ir.value(Type::I64, Op::Param(0)));
+    let place = ir.convert(Conversion::ZeroExtend, Type::I64, place);
+    let index = ir.binary(Add, first, place);
+    let byte = ir.load(at(1, index, 0));
+    finish(ir, at(0, x, 0), byte)
+}

@@ -181,3 +181,20 @@ fn atomics_lose_no_update_between_lanes_or_threads() {
         &[count / 3, count / 3, count, count, count / 2 * (count - 1)],
     );
 }
+
+/// Another thread may be writing the elements that no item reaches. Here they are not even mapped.
+#[test]
+fn idle_lanes_of_a_gather_read_only_what_active_lanes_do() {
+    let bytes = Vec::from_iter(0..100_u8);
+    for backend in backends() {
+        let (program, mut out) = (backend.compile(&kernels::odd_gather()).unwrap(), [0_u32; 100]);
+        let (grid, first) = (Grid { items: [100, 1, 1], group: [1; 3] }, bytes.as_ptr().addr() as u64 - 1);
+        // SAFETY: the items reach only `out` and `bytes`, which lie `first` past the address 1.
+        unsafe {
+            let starts = [out.as_mut_ptr().cast(), bytes.as_ptr().cast_mut().with_addr(1)];
+            let [to, from] = starts.map(|start| backend.borrow(start).unwrap());
+            backend.start(&*program, &grid, &[first], &[&*to, &*from]).unwrap();
+        }
+        assert!(out.into_iter().zip(0..).all(|(found, x)| found == x % 2 * (x ^ 2)), "{out:?}");
+    }
+}
