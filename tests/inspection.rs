@@ -3,16 +3,17 @@
 #[path = "support/devices.rs"]
 #[allow(dead_code)]
 mod devices;
+#[path = "support/spans.rs"]
+#[allow(dead_code)]
+mod spans;
 
 use std::process::Command;
-use std::sync::{Arc, Mutex};
 
 use ka::ErrorKind::Fault;
 use ka::prelude::*;
-use tracing::span::{Attributes, Id, Record};
-use tracing::{Event, Metadata, Subscriber};
 
 use self::devices::on_each_device;
+use self::spans::spans_of;
 
 #[kernel]
 fn shift(item: Item, values: &mut View<i32>) {
@@ -72,33 +73,11 @@ fn ka_dump_shows_the_ir_and_the_code_of_each_variant() {
     assert!(passes && text.contains("shift"), "{text}");
 }
 
-/// Keeps the name and the fields of each of the library's spans.
-struct Spans(Arc<Mutex<Vec<String>>>);
-
-impl Subscriber for Spans {
-    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.target() == "ka"
-    }
-
-    fn new_span(&self, span: &Attributes<'_>) -> Id {
-        self.0.lock().unwrap().push(format!("{} {}", span.metadata().name(), span.values()));
-        Id::from_u64(1)
-    }
-
-    fn record(&self, _: &Id, _: &Record<'_>) {}
-    fn record_follows_from(&self, _: &Id, _: &Id) {}
-    fn event(&self, _: &Event<'_>) {}
-    fn enter(&self, _: &Id) {}
-    fn exit(&self, _: &Id) {}
-}
-
 #[test]
 fn compiles_and_launches_have_spans() {
     on_each_device(|device| {
-        let (spans, mut values) = (Arc::default(), device.zeros([4])?);
-        let twice = || (0..2).try_for_each(|_| device.launch(3, shift(&mut values)).map(drop));
-        tracing::subscriber::with_default(Spans(Arc::clone(&spans)), twice)?;
-        let spans = spans.lock().unwrap();
+        let mut values = device.zeros([4])?;
+        let spans = spans_of(|| (0..2).try_for_each(|_| device.launch(3, shift(&mut values)).map(drop)))?;
         assert_eq!(
             Vec::from_iter(spans.iter().map(|span| span.split(' ').next().unwrap())),
             ["lower", "compile", "launch", "launch"]

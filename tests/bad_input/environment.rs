@@ -27,6 +27,7 @@ fn a_variable_is_understood_or_named_in_the_error() {
         ("KA_DEVICE", "çpü", "Err(NoDevice: KA_DEVICE"),
         ("KA_SIMD", " Baseline ", "128-bit vectors"),
         ("KA_SIMD", " ", "Ok("),
+        ("KA_UNROLL", "3", "Err(InvalidArgument: KA_DEVICE: KA_UNROLL"),
         ("KA_SIMD", "avx1024", "Err(InvalidArgument: KA_DEVICE: KA_SIMD"),
         ("KA_SYNC", " TRUE ", "Ok("),
         ("KA_SYNC", "2", "Err(InvalidArgument: KA_DEVICE: KA_SYNC"),

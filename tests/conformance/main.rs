@@ -39,7 +39,10 @@ mod rows;
 #[cfg(feature = "wgpu")]
 mod snapshots;
 mod spaces;
+#[path = "../support/spans.rs"]
+mod spans;
 mod standard;
+mod threads;
 mod transfers;
 mod tuning;
 mod views;

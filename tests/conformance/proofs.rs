@@ -3,6 +3,7 @@
 use ka::prelude::*;
 
 use crate::devices::on_each_device;
+use crate::spans::compilations;
 
 fn checks<K, const N: usize>(kernel: &Kernel<K, N>) -> usize {
     kernel.ir().matches("else fault").count()
@@ -32,11 +33,17 @@ fn a_stencil_inside_its_halo_has_no_checks_and_no_wide_integers() {
 #[test]
 fn a_new_offset_or_size_compiles_nothing_new() {
     on_each_device(|device| {
-        let code = |size: usize, offset: isize| -> ka::Result<String> {
-            let [mut out, u] = [(); 2].map(|()| device.zeros([size + 2; 2]).unwrap().with_origin([offset - 1; 2]));
-            Ok(device.launch(Region::new([size; 2]).offset([offset; 2]), neighbours(&mut out, &u))?.code())
+        let launch = |size: usize, offset: isize, halo: usize| {
+            let region = Region::new([size; 2]).offset([offset; 2]);
+            device.launch(
+                region,
+                neighbours(&mut device.zeros_over(region.grow(1))?, &device.zeros_over(region.grow(halo))?),
+            )
         };
-        assert_eq!(code(70, 0)?, code(131, -50)?);
+        launch(70, 0, 1)?;
+        assert_eq!(compilations(|| launch(131, -50, 1).and(launch(67, 9, 1)))?, [0, 0]);
+        // Without a halo the launch needs its checks.
+        assert_eq!(compilations(|| launch(70, 0, 0))?, [0, 1]);
         Ok(())
     });
 }

@@ -19,6 +19,10 @@ fn count(item: Item<2>, counts: &mut View<i32, 2>, shape: &mut View<[isize; 2], 
 fn tuning_changes_no_array_and_later_launches_use_its_group() {
     on_each_device(|device| {
         let (mut counts, mut shape) = (device.zeros([8, 40])?, device.zeros([])?);
+        let mut unwritten = device.uninit([])?;
+        device
+            .compile([8, 40], count(&mut counts, &mut shape, 32))?
+            .tune([8, 40], count(&mut counts, &mut unwritten, 32))?;
         let kernel = device.compile([8, 40], count(&mut counts, &mut shape, 32))?;
         assert_eq!(kernel.tuned_group(), None);
         // Every larger group faults, the runtime's own choice among them.
@@ -51,6 +55,26 @@ fn a_tuned_group_that_does_not_suit_a_space_is_left_aside() {
         let tuned = device.compile(1024, reverse_groups(&mut view))?.tune(1024, reverse_groups(&mut view))?;
         tuned.launch(7, reverse_groups(&mut view))?;
         assert_eq!(values, [vec![2; 7], vec![1; 1017]].concat());
+        Ok(())
+    });
+}
+
+#[test]
+fn trials_get_a_copy_of_their_views_and_of_nothing_else() {
+    #[kernel]
+    fn verify(item: Item<2>, odd: &mut View<[i32; 2], 2>, even: &View<[i32; 2], 2>) {
+        let [j, i] = item.global();
+        assert!(odd[[j, i]] == [j as i32, 63 - 2 * i as i32] && even[[j - 2, i]] == [j as i32 - 2, i as i32]);
+        odd[[j, i]] = [item.group_size() as i32; 2];
+    }
+    on_each_device(|device| {
+        let mut all = device.tabulate([4000, 64], |index| index.map(|at| at as i32))?;
+        let [mut last, before] = all.slices_mut([[3998..4000, 0..64].into(), [3996..3998, 0..64].into()])?;
+        let (mut odd, space) = (last.step_by_mut([1, -2])?, [3998..4000, 0..32]);
+        device.compile(space.clone(), verify(&mut odd, &before))?.tune(space, verify(&mut odd, &before))?;
+        assert_eq!(odd.get([3999, 1])?, [3999, 61]);
+        // The trials' memory has gone back to the pool.
+        assert!((1..8192).contains(&device.memory_use().kept), "{:?}", device.memory_use());
         Ok(())
     });
 }

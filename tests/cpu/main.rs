@@ -2,8 +2,12 @@
 
 #![cfg(feature = "cpu")]
 
-#[path = "support/missing.rs"]
+mod caches;
+#[path = "../support/missing.rs"]
 mod missing;
+mod process;
+#[path = "../support/spans.rs"]
+mod spans;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -179,4 +183,28 @@ fn tasks_of_one_rayon_pool_copy_and_replay_at_once() -> Result<()> {
         Ok(())
     };
     pool.install(|| (0..64).into_par_iter().try_for_each(task))
+}
+
+/// Any library will do, since glibc's `LD_DEBUG` tells what is loaded.
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn a_library_that_others_can_write_is_loaded_only_if_it_is_named_or_on_the_loaders_path() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let rustup = Path::new(env!("CARGO_TARGET_TMPDIR")).join("open-rustup");
+    let folder = rustup.join("toolchains/stable/lib");
+    let (library, cargos_folder) = (folder.join("libLLVM-99.so"), folder.join("rustlib/target/lib"));
+    std::fs::create_dir_all(&cargos_folder).unwrap();
+    let other = mapped_files().into_iter().find(|file| file.contains("/libgcc_s")).unwrap();
+    std::fs::copy(other, &library).unwrap();
+    std::fs::set_permissions(&library, std::fs::Permissions::from_mode(0o666)).unwrap();
+    let is_loaded = |variable: &str, value: &Path| {
+        let mut command = Command::new(std::env::current_exe().unwrap());
+        command.args(["do_jobs", "--exact", "--ignored"]).env_clear().env(JOBS, "cpu:native 1");
+        let output = command.env("RUSTUP_HOME", &rustup).env("LD_DEBUG", "files").env(variable, value).output();
+        String::from_utf8_lossy(&output.unwrap().stderr).contains("libLLVM-99.so")
+    };
+    assert!(is_loaded("KA_LLVM", &library));
+    assert!(is_loaded("LD_LIBRARY_PATH", &cargos_folder) && is_loaded("LD_LIBRARY_PATH", &folder));
+    assert!(!is_loaded("LD_LIBRARY_PATH", &rustup));
 }
