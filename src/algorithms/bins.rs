@@ -1,33 +1,43 @@
 //! Finds which of some equal parts of a range a number lies in, with no error from rounding.
 //!
-//! The host works out the first number of each bin in 128-bit integers. A kernel estimates a number's bin in `f32`, and
-//! looks those edges up only where the estimate's error leaves more than one bin.
+//! The host works out the first number of each bin in 128-bit integers. A kernel estimates a number's bin in `f32`, never
+//! too low, and goes down until the number is not below the bin's edge.
 
 use std::ops::Range;
 
-use super::order::{is_f64, is_float, precedes};
+use super::order::{is_f64, is_float, ordinal};
 use super::search::partition_point;
+use crate::__private::zeroed_vec;
 use crate::prelude::*;
 use crate::{Queue, Result, bail};
 
 /// The greater end of a range of floats becomes an integer of this many bits, so that the width fits in an `i128`.
 const GRID_BITS: i32 = 125;
-/// A bound on an estimate's relative error. It takes five roundings of half an epsilon each.
-const RELATIVE_ERROR: f32 = 4.0 * f32::EPSILON;
-/// A bound on what flushing subnormals adds to that error, in bins.
-const FLUSH_ERROR: f32 = 1e-6;
+/// It raises an estimate by more than its six roundings, of half an epsilon each, can lower it.
+const BIAS: f64 = 1.0 + 4.0 * f32::EPSILON as f64;
+/// The most bins that are estimated. The bias then makes an estimate at most 16 bins too high.
+const MAX_ESTIMATED: usize = 1 << 24;
+/// It raises an estimate by more than flushing subnormals can lower it.
+const FLUSH_BIAS: f32 = 1e-6;
 
-/// Equal parts of a half-open range.
+/// Equal parts of a half-open range. Numbers are compared by their *offsets*: their ordinals less that of the start.
 #[derive(DeviceType)]
 pub struct Bins<T: Number> {
     start: T,
-    end: T,
-    /// The least number of each bin. Zero is negative, so that no zero precedes it.
-    edges: Array<T>,
-    /// The bins to a unit of the range, unless an estimate with that would overflow or underflow.
-    scale: Option<T>,
-    /// The same for integers, which cannot hold it.
-    integer_scale: f32,
+    start_ordinal: u64,
+    end_offset: u64,
+    /// The offset of each bin's least number.
+    edges: Array<u64>,
+    scale: Scale<T>,
+}
+
+/// The bins to a unit of the range, with the bias.
+#[derive(Clone, Copy, DeviceType)]
+enum Scale<T: Number> {
+    Floats(T),
+    Integers(f32),
+    /// An estimate would overflow, underflow or be too coarse.
+    Unusable,
 }
 
 impl<T: Number> Bins<T> {
@@ -35,23 +45,21 @@ impl<T: Number> Bins<T> {
         if !(T::MIN <= start && start < end && end <= T::MAX) {
             bail!(InvalidArgument, "a histogram needs a finite range that is not empty, not {start}..{end}");
         }
-        let mut edges = crate::__private::zeroed_vec::<T>(count)?;
-        let (scale, integer_scale) = if is_float::<T>() {
-            float_edges(&mut edges, [start.cast(), end.cast()]);
-            (float_scale(count, end - start), 0.0)
+        // Neither zero is below an edge at -0.0.
+        let edge_ordinal = |edge: T| ordinal(if edge == T::ZERO { T::of(-0.0) } else { edge });
+        let (start_ordinal, mut edges) = (edge_ordinal(start), zeroed_vec::<u64>(count)?);
+        let end_offset = edge_ordinal(end) - start_ordinal;
+        let scale = if is_float::<T>() {
+            let later = edges.iter_mut().zip(float_edges(start, end, count)).skip(1);
+            later.for_each(|(offset, edge)| *offset = edge_ordinal(edge) - start_ordinal);
+            float_scale(count, end - start)
         } else {
-            let exact = |end: T| if end < T::ZERO { end.cast::<i64>().into() } else { i128::from(end.cast::<u64>()) };
-            let [low, high] = [start, end].map(exact);
-            edges
-                .iter_mut()
-                .zip(ceilings([low, high], count))
-                .for_each(|(edge, ceiling)| *edge = T::of(ceiling as u64));
-            (Some(T::ZERO), (count as f64 / (high - low) as f64) as f32)
+            let ceilings = ceilings([0, end_offset.into()], count);
+            edges.iter_mut().zip(ceilings).for_each(|(offset, ceiling)| *offset = ceiling as u64);
+            Scale::Integers((BIAS * count as f64 / end_offset as f64) as f32)
         };
-        let [start, end] = [start, end].map(|end| if end == T::ZERO { T::of(-0.0) } else { end });
-        // A kernel converts an estimate to an `i32`, which vectors do in one step.
-        let scale = scale.filter(|_| i32::try_from(count).is_ok());
-        Ok(Self { start, end, edges: queue.upload(&edges)?, scale, integer_scale })
+        let scale = if (1..=MAX_ESTIMATED).contains(&count) { scale } else { Scale::Unusable };
+        Ok(Self { start, start_ordinal, end_offset, edges: queue.upload(&edges)?, scale })
     }
 }
 
@@ -59,27 +67,27 @@ impl<T: Number> Bins<T> {
 impl<T: Number> Bins<T> {
     /// The bin of a number, or -1 if it is in none.
     pub fn find(&self, value: T) -> isize {
-        let is_inside = !precedes(value, self.start) & precedes(value, self.end);
-        let last = self.edges.len() as isize - 1;
-        let (mut low, mut high) = (0, last);
-        if let Some(scale) = self.scale {
-            let estimate = self.estimate(if is_inside { value } else { self.start }, scale);
-            let error = estimate * RELATIVE_ERROR + FLUSH_ERROR;
-            (low, high) = ((estimate - error) as i32 as isize, ((estimate + error) as i32 as isize).min(last));
-        }
-        let bin = partition_point(low..high, |bin| !precedes(value, self.edges[self.edges.clamped([bin + 1])]));
-        if is_inside { bin } else { -1 }
+        let offset = ordinal(value).wrapping_sub(self.start_ordinal);
+        let bin = match self.scale {
+            Scale::Floats(scale) => self.below(((value - self.start) * scale).cast::<f32>() + FLUSH_BIAS, offset),
+            Scale::Integers(scale) => self.below(offset as f32 * scale, offset),
+            Scale::Unusable => partition_point(self.edges.axis(0), |bin| self.edges[bin] <= offset) - 1,
+        };
+        if offset < self.end_offset { bin } else { -1 }
     }
 
-    /// How many bins' widths a number of the range lies past its start.
-    fn estimate(&self, value: T, scale: T) -> f32 {
-        if is_float::<T>() {
-            ((value - self.start) * scale).cast()
-        } else if T::MAX.cast::<u64>() <= u32::MAX as u64 {
-            value.cast::<u32>().wrapping_sub(self.start.cast()) as f32 * self.integer_scale
-        } else {
-            value.cast::<u64>().wrapping_sub(self.start.cast()) as f32 * self.integer_scale
+    /// The last bin, up to an estimate, whose edge is not past an offset.
+    fn below(&self, estimate: f32, offset: u64) -> isize {
+        // The bounds show that no access needs a check.
+        let bounded = |bin: u32| bin.min(self.edges.len() as u32 - 1);
+        let mut bin = bounded(estimate as u32);
+        // Nearly every estimate is right, and a test outside the loop costs a processor a quarter less.
+        if self.edges[bin] > offset {
+            while self.edges[bounded(bin)] > offset {
+                bin -= 1;
+            }
         }
+        bin as isize
     }
 }
 
@@ -116,25 +124,26 @@ fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(if exponent < -1022 { 1 << (exponent + 1074) } else { ((exponent + 1023) as u64) << 52 })
 }
 
-/// Gives each bin the least float that is not below its exact start.
-fn float_edges<T: Number>(edges: &mut [T], range: [f64; 2]) {
+/// For each of `count` equal parts of a range, the least float that is not below its exact start.
+fn float_edges<T: Number>(start: T, end: T, count: usize) -> impl Iterator<Item = T> {
     let (digits, least_exponent) = if is_f64::<T>() { (53, -1074) } else { (24, -149) };
-    let ends = range.map(mantissa_and_exponent);
+    let ends = [start, end].map(|end| mantissa_and_exponent(end.cast()));
     let [low, high] = ends.map(|(mantissa, exponent)| bit_length(mantissa) + exponent);
     let unit = low.max(high) - GRID_BITS;
     let on_grid = ends.map(|(mantissa, exponent)| shift_up(mantissa, unit - exponent));
-    let ceilings = ceilings(on_grid, edges.len());
-    for (edge, ceiling) in edges.iter_mut().zip(ceilings) {
+    ceilings(on_grid, count).map(move |ceiling| {
         let shift = (bit_length(ceiling) - digits).max(least_exponent - unit).max(0);
-        let rounded = shift_up(ceiling, shift) as i64 as f64 * power_of_two(unit + shift);
-        *edge = T::of(if rounded == 0.0 { -0.0 } else { rounded });
-    }
+        T::of(shift_up(ceiling, shift) as i64 as f64 * power_of_two(unit + shift))
+    })
 }
 
-/// The bins to a unit of a range of floats, if estimates with that keep to the bounds on their error.
-fn float_scale<T: Number>(count: usize, width: T) -> Option<T> {
-    let (scale, least) =
-        (count as f64 / width.cast::<f64>(), if is_f64::<T>() { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() });
-    // A flushed operand or difference is off by less than the least normal number.
-    (scale >= least && 4.0 * least * scale <= FLUSH_ERROR.into()).then(|| T::of(scale))
+fn float_scale<T: Number>(count: usize, width: T) -> Scale<T> {
+    let scale = BIAS * count as f64 / width.cast::<f64>();
+    let least = if is_f64::<T>() { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() };
+    // Each of two operands and their difference loses less than the least normal number if it is flushed.
+    if scale >= least && 4.0 * least * scale <= FLUSH_BIAS.into() {
+        Scale::Floats(T::of(scale))
+    } else {
+        Scale::Unusable
+    }
 }

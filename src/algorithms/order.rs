@@ -24,3 +24,15 @@ pub fn precedes<T: Number>(a: T, b: T) -> bool {
         a < b
     }
 }
+
+/// A number's place in that order.
+#[device]
+pub fn ordinal<T: Number>(number: T) -> u64 {
+    if is_f64::<T>() {
+        number.cast::<f64>().rank()
+    } else if is_float::<T>() {
+        number.cast::<f32>().rank() as u64
+    } else {
+        number.cast::<u64>().wrapping_sub(T::MIN.cast())
+    }
+}

@@ -1,5 +1,6 @@
 //! Histograms.
 
+use dashu_float::FBig;
 use ka::algorithms::{bincount, histogram, histogram_by_into};
 use ka::func;
 use ka::prelude::*;
@@ -72,6 +73,45 @@ fn float_ranges_may_be_as_wide_or_narrow_as_the_type_allows() {
             assert_eq!(histogram(device, &values, 2, f64::MIN..f64::MAX)?.to_vec()?, [2, 2]);
             let values = device.upload(&[0.1_f64.next_down(), 0.1, 0.3, 0.3_f64.next_up()])?;
             assert_eq!(histogram(device, &values, 10, 0.0..1.0)?.to_vec()?[..4], [1, 1, 1, 1]);
+        }
+        Ok(())
+    });
+}
+
+/// Compares random ranges, and numbers around their edges, with exact arithmetic.
+fn check_float_bins<T: Float>(device: &Device, number: impl Fn(&mut fastrand::Rng) -> T) -> ka::Result<()> {
+    let exact = |value: T| <FBig>::try_from(value.cast::<f64>()).unwrap().with_precision(2200).value();
+    let cases = random(40, |rng| ([number(rng), number(rng)], rng.usize(1..30), rng.bool()));
+    for ([a, b], bins, is_narrow) in cases {
+        let b = if is_narrow { (0..bins * 3 / 2).fold(a, |b, _| b.next_up()) } else { b };
+        let (start, end) = (a.min(b), a.max(b));
+        if !(a.is_finite() && b.is_finite() && start < end) {
+            continue;
+        }
+        let scaled_edges = Vec::from_iter((0..=bins).map(|bin| exact(start) * (bins - bin) + exact(end) * bin));
+        let near = scaled_edges.iter().map(|scaled| T::of((scaled / bins).to_f64().value()));
+        let host = Vec::from_iter(near.flat_map(|edge| [edge.next_down(), edge, edge.next_up()]));
+        let mut expected = vec![0; bins];
+        for value in host.iter().filter(|value| (start..end).contains(value)) {
+            expected[scaled_edges.partition_point(|scaled| *scaled <= exact(*value) * bins) - 1] += 1;
+        }
+        assert_eq!(
+            histogram(device, &device.upload(&host)?, bins, start..end)?.to_vec()?,
+            expected,
+            "{start:e}..{end:e}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn floats_beside_any_edge_fall_on_its_right_side() {
+    on_each_device(|device| {
+        check_float_bins(device, |rng| f32::from_bits(rng.u32(..) & if rng.bool() { !0 } else { 0x81ff_ffff }))?;
+        check_float_bins(device, |rng| 8.0 * rng.f32() - 3.0)?;
+        if device.description().limits.f64 {
+            check_float_bins(device, |rng| f64::from_bits(rng.u64(..)))?;
+            check_float_bins(device, |rng| 8.0 * rng.f64() - 3.0)?;
         }
         Ok(())
     });
