@@ -96,7 +96,7 @@ pub fn reduce_along<T: Element, const N: usize>(
 ) -> Result<Array<T, N>> {
     let queue = &named(queue, "reduce_along");
     new_over(queue, collapsed(values, axis)?, |out| {
-        reduce_axes(queue, out, values, itself(), (identity, Audit::Fold), op)
+        reduce_axes(queue, out, values, itself(), (identity, Audit::of_total::<T>()), op)
     })
 }
 
@@ -108,7 +108,7 @@ pub fn reduce_along_into<T: Element, const N: usize>(
     identity: T,
     op: function!((T, T) -> T),
 ) -> Result<()> {
-    reduce_axes(&named(queue, "reduce_along_into"), out, values, itself(), (identity, Audit::Fold), op)
+    reduce_axes(&named(queue, "reduce_along_into"), out, values, itself(), (identity, Audit::of_total::<T>()), op)
 }
 
 /// The sums along one axis, as [`reduce_along`] gives them.

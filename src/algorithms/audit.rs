@@ -19,22 +19,21 @@ pub enum Audit {
     Nothing,
     /// The identity changes no value, and a `fold` of the values does not overflow.
     Fold,
-    /// The exact sum of the values, which are integers, lies between these.
-    Sum { least: Wide, greatest: Wide },
+    /// The same for integers with these limits, but a prefix may overflow if they are added and their sum fits.
+    Total { least: Wide, greatest: Wide },
 }
 
 impl Audit {
-    /// For the total of some values, as opposed to their running sums, which are all results.
-    pub fn of_sum<T: Element>() -> Self {
+    /// For a reduction, whose prefixes are no results, unlike those of a scan.
+    pub fn of_total<T: Element>() -> Self {
         let wide = |number: i128| ((number >> 64) as i64, number as u64);
-        match integer_limits::<T>() {
-            Some([least, greatest]) => Self::Sum { least: wide(least), greatest: wide(greatest) },
-            None => Self::of_running_sums::<T>(),
-        }
+        integer_limits::<T>()
+            .map_or(Self::Fold, |[least, greatest]| Self::Total { least: wide(least), greatest: wide(greatest) })
     }
 
-    pub fn of_running_sums<T: Element>() -> Self {
-        if negative_zero::<T>().is_some() { Self::Nothing } else { Self::Fold }
+    /// For the library's own addition, in which floats have nothing to check.
+    pub fn unless_float<T: Element>(self) -> Self {
+        if negative_zero::<T>().is_some() { Self::Nothing } else { self }
     }
 
     /// Checks the one result of a region's values.
@@ -91,24 +90,28 @@ fn fold_in_order<T: Element, U: Element, const N: usize, const M: usize>(
     op: impl Fn(T, T) -> T,
 ) {
     let len = run.into_iter().fold(1, |len, extent| len * extent);
-    if let Audit::Sum { least, greatest } = audit {
-        let mut total: Wide = (0, 0);
+    let term = |step: usize| value(index_in(item.global(), run, step));
+    let mut is_sum_that_fits = false;
+    if let Audit::Total { least, greatest } = audit {
+        let (mut total, mut exact, mut adds) = (identity, (0_i64, 0_u64), true);
         for step in 0..len {
-            let term = integer_bits(value(index_in(item.global(), run, step)));
-            let (low, carries) = total.1.overflowing_add(term);
-            let is_negative = least.0 < 0 && (term as i64) < 0;
-            total = (total.0 + carries as i64 - is_negative as i64, low);
+            let term = term(step);
+            let (low, carries) = exact.1.overflowing_add(integer_bits(term));
+            let is_negative = least.0 < 0 && (integer_bits(term) as i64) < 0;
+            (total, exact) = (wrapping(|| op(total, term)), (exact.0 + carries as i64 - is_negative as i64, low));
+            adds &= (integer_bits(total) ^ low) & greatest.1.wrapping_sub(least.1) == 0;
         }
-        assert!(least <= total && total <= greatest, "addition with overflow");
-    } else {
-        let mut total = identity;
-        for step in 0..len {
-            let term = value(index_in(item.global(), run, step));
-            let (left, right) = (wrapping(|| op(identity, term)), wrapping(|| op(term, identity)));
-            assert!(
-                is_unchanged(term, left) && is_unchanged(term, right),
-                "the identity changes a value that it is combined with"
-            );
+        is_sum_that_fits = adds && least <= exact && exact <= greatest;
+    }
+    let mut total = identity;
+    for step in 0..len {
+        let term = term(step);
+        let (left, right) = (wrapping(|| op(identity, term)), wrapping(|| op(term, identity)));
+        assert!(
+            is_unchanged(term, left) && is_unchanged(term, right),
+            "the identity changes a value that it is combined with"
+        );
+        if !is_sum_that_fits {
             total = op(total, term);
         }
     }

@@ -57,7 +57,7 @@ pub fn map_reduce<T: Element, const N: usize>(
     op: function!((T, T) -> T),
 ) -> Result<T> {
     let queue = &named(queue, "map_reduce");
-    read_one(queue, |out| reduce_space(queue, out, space, indexed(value), (identity, Audit::Fold), op))
+    read_one(queue, |out| reduce_space(queue, out, space, indexed(value), (identity, Audit::of_total::<T>()), op))
 }
 
 /// As [`map_reduce`], into a view of one element and any rank.
@@ -69,7 +69,7 @@ pub fn map_reduce_into<T: Element, const N: usize, const M: usize>(
     value: function!(([isize; N]) -> T),
     op: function!((T, T) -> T),
 ) -> Result<()> {
-    reduce_space(&named(queue, "map_reduce_into"), out, space, indexed(value), (identity, Audit::Fold), op)
+    reduce_space(&named(queue, "map_reduce_into"), out, space, indexed(value), (identity, Audit::of_total::<T>()), op)
 }
 
 /// Combines the elements of a view, as [`map_reduce`] does.
@@ -79,7 +79,9 @@ pub fn reduce<T: Element, const N: usize>(
     identity: T,
     op: function!((T, T) -> T),
 ) -> Result<T> {
-    read_one(queue, |out| reduce_elements(&named(queue, "reduce"), out, values, itself(), (identity, Audit::Fold), op))
+    read_one(queue, |out| {
+        reduce_elements(&named(queue, "reduce"), out, values, itself(), (identity, Audit::of_total::<T>()), op)
+    })
 }
 
 /// As [`reduce`], into a view of one element.
@@ -90,7 +92,7 @@ pub fn reduce_into<T: Element, const N: usize, const M: usize>(
     identity: T,
     op: function!((T, T) -> T),
 ) -> Result<()> {
-    reduce_elements(&named(queue, "reduce_into"), out, values, itself(), (identity, Audit::Fold), op)
+    reduce_elements(&named(queue, "reduce_into"), out, values, itself(), (identity, Audit::of_total::<T>()), op)
 }
 
 fn count_passing<T: Element, const N: usize, const M: usize>(

@@ -182,7 +182,7 @@ fn running_sums<T: Additive, const N: usize>(
         let conversions = (widening(), narrowing());
         on_lines(queue, out, values, |out, values| scan_line(queue, out, values, conversions, kind, zero(), addition()))
     } else {
-        scan_into(queue, out, values, kind, (zero(), Audit::of_running_sums::<T>()), addition())
+        scan_into(queue, out, values, kind, (zero(), Audit::Fold.unless_float::<T>()), addition())
     }
 }
 
@@ -200,7 +200,7 @@ fn combine_in_order<T: Element, const N: usize, const M: usize>(
             left = totals(queue, &left, itself(), Order::Kept, identity, op)?;
         }
         set_one(queue, out, func!(|| if left.is_empty() { identity } else { left[0] }))?;
-        Audit::Fold.whole(queue, out, values.region(), identity, func!(|at: [isize; 1]| values[at]), op)
+        Audit::of_total::<T>().whole(queue, out, values.region(), identity, func!(|at: [isize; 1]| values[at]), op)
     })
 }
 

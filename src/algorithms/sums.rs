@@ -44,7 +44,7 @@ pub(super) fn zero<T: Additive>() -> T {
 
 /// What a sum starts from, and how it is checked.
 pub(super) fn start<T: Additive>() -> (T, Audit) {
-    (zero(), Audit::of_sum::<T>())
+    (zero(), Audit::of_total::<T>().unless_float::<T>())
 }
 
 pub(crate) fn widening<H: Element>() -> function!((H) -> f32) {

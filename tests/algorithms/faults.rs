@@ -31,12 +31,19 @@ fn a_fault_names_the_array_the_index_and_the_call() {
     });
 }
 
+#[device]
+fn clear(at: [isize; 1], cells: &mut View<i32>) {
+    cells[at] = 0;
+}
+
 #[test]
 fn what_for_each_lends_has_the_name_of_the_closures_parameter() {
     on_each_device(|device| {
         let (mut long, mut short) = (device.zeros::<i32, 1>([3])?, device.zeros::<i32, 1>([2])?);
         for_each(device, 3, (&mut long, &mut short), func!(|at, (long, short)| short[at] = long[at]))?;
         assert_fault(short.to_vec(), "\"short\" (0..2), written by item [2] of for_each");
+        for_each(device, 4, &mut long, func!(clear))?;
+        assert_fault(long.to_vec(), "\"cells\" (0..3), written by item [3] of for_each");
         Ok(())
     });
 }
@@ -75,6 +82,7 @@ fn check_passes_partial_sums_that_no_result_has() -> Result<()> {
     // A sum has one result, whatever its prefixes are.
     let ends = device.upload(&[i64::MAX, i64::MAX, i64::MIN, -5])?;
     assert_eq!(sum(device, &ends)?, i64::MAX - 6);
+    assert_eq!(reduce(device, &ends, 0, func!(|a, b| a + b))?, i64::MAX - 6);
     assert_eq!(sum_along(device, &ends, 0)?.to_vec()?, [i64::MAX - 6]);
     device.synchronize()
 }
@@ -89,6 +97,8 @@ fn check_reports_a_result_that_overflows() -> Result<()> {
     assert_fault(inclusive_sum(device, &values)?.to_vec(), "addition with overflow, in inclusive_sum at");
     assert_fault(exclusive_sum(device, &values)?.to_vec(), "addition with overflow, in exclusive_sum at");
     assert_fault(reduce(device, &values, 0, add), &format!("addition with overflow, in reduce at {}", file!()));
+    assert_fault(reduce(device, &values, 1, func!(|a, b| a * b)), "multiplication with overflow");
+    assert_eq!(reduce(device, &values, 0, func!(i8::wrapping_add))?, i8::MIN);
     assert_fault(sum_over(device, 4, func!(|at| values[at] * 2)), "multiplication with overflow");
     let table = device.upload_shaped([2, 2], &[200_u8, 100, 50, 100])?;
     assert_eq!(sum_along(device, &table, 0)?.to_vec()?, [250, 200]);
@@ -121,4 +131,14 @@ fn check_takes_an_identity_that_only_rounds_or_meets_nan() -> Result<()> {
     });
     assert_eq!(reduce(device, &device.upload(&[(3.0, 0.1); 2])?, (0.0, 0.0), mean)?.0, 6.0);
     Ok(())
+}
+
+#[test]
+fn a_scan_reads_nothing_of_a_strided_result() -> Result<()> {
+    let device = &*Device::named("check")?;
+    let mut whole = device.uninit([2, 3])?;
+    let mut part = whole.slice_mut([0..2, 0..2])?;
+    inclusive_sum_into(device, &mut part, &device.upload_shaped([2, 2], &[1, 2, 3, 4])?)?;
+    assert_eq!(part.to_vec()?, [1, 3, 6, 10]);
+    device.synchronize()
 }

@@ -212,6 +212,22 @@ fn bad_steps_are_errors_on_every_rank(world: &World, device: &Device) -> Result<
     let mut large = device.zeros_over(grid.block())?;
     large.fill(u32::MAX / 8)?;
     assert_eq!(grid.sum(&large)?, (u32::MAX / 8).wrapping_mul(8 * size as u32));
+    #[cfg(feature = "half")]
+    {
+        // A `bf16` holds the sum of all, and not that of the first rank.
+        let (first, last) = (grid.global().origin()[0], grid.global().axis(0).end - 1);
+        let term = |[at]: [isize; 1]| {
+            if at == first {
+                4096.0
+            } else if at == last {
+                -4096.0
+            } else {
+                1.0
+            }
+        };
+        let halves = device.tabulate(grid.block(), |at| half::bf16::from_f32(term(at)))?;
+        assert_eq!(grid.sum(&halves)?.to_f32(), (8 * size - 2) as f32);
+    }
     // The second time, each rank has the buffers for both.
     for _ in 0..2 {
         assert_error(

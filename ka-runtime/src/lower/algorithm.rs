@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use ka_syntax::Primitive;
+use ka_syntax::{Pattern, Primitive};
 
 use super::node::{Kind, Node, ir_type};
 use super::scalar::Comparison;
 use super::{Flow, Frame, Lowerer};
 use crate::ir::{BinaryOp, CompareOp, UnaryOp};
+use crate::twin::Code;
 
 /// How many epsilons a float can move by rounding, in an operator that leaves it as it is in exact arithmetic.
 const ROUNDING_EPSILONS: f64 = 16.0;
@@ -52,9 +53,18 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Gives the views in a closure's last argument the names that the closure has for them.
-    fn name_after_parameter(&mut self, closure: &Node, argument: &Node) -> Flow<()> {
-        let Node::Group(Kind::Closure(closure), _) = closure.target() else { return Ok(()) };
+    /// Gives the views in a function's last argument the names that the function has for them.
+    fn name_after_parameter(&mut self, function: &Node, argument: &Node) -> Flow<()> {
+        let closure = match function.target() {
+            Node::Group(Kind::Closure(closure), _) => closure,
+            Node::Group(Kind::Function(callee), _) if let Code::Source { syntax, file, .. } = callee().code => {
+                if let Some((name, Pattern::Bind(..))) = self.function(syntax, file)?.params.last() {
+                    self.rename(argument, name);
+                }
+                return Ok(());
+            }
+            _ => return Ok(()),
+        };
         let Some(pattern) = closure.syntax.params.last().filter(|_| has_view(argument)) else { return Ok(()) };
         let caller = std::mem::replace(&mut self.frame, Frame { code: closure.code.clone(), ..Frame::default() });
         let bound = self.bind(pattern, argument);
