@@ -90,3 +90,31 @@ fn reversed_views_go_in_their_own_order() {
         Ok(())
     });
 }
+
+#[test]
+fn lists_hold_the_ends_of_isize_and_may_be_empty() {
+    on_each_device(|device| {
+        let ends = [[isize::MAX - 1], [isize::MIN], [isize::MIN + 1], [-1], [0]];
+        let list = device.index_list_from(&device.upload(&ends)?)?;
+        let indices = |list: IndexList<1>| list.to_array()?.to_vec();
+        assert_eq!(indices(list.slice(..)?)?, ends);
+        assert_eq!(indices(list.within(isize::MIN..isize::MIN + 2)?)?, ends[1..3]);
+        assert_eq!(indices(list.outside(isize::MAX - 2..isize::MAX)?)?, ends[1..]);
+        assert_eq!(indices(list.slice(4..=4)?)?, ends[4..]);
+        let none = list.slice(5..)?;
+        assert_eq!([none.len(), none.outside(0..0)?.len(), list.within(0..0)?.len()], [0; 3]);
+        assert_eq!(device.index_list_from(&device.zeros::<i8, 1>([0])?)?.len(), 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn random_integers_reach_both_ends_of_the_widest_range() {
+    on_each_device(|device| {
+        let draw = func!(|[at]: [isize; 1]| ka::random::Rng::new(7, at).range(i8::MIN..i8::MAX));
+        let drawn = tabulate(device, 4000, draw)?;
+        assert!(drawn.to_vec()? == Vec::from_iter((0..4000).map(|at| draw([at]))));
+        assert_eq!((min(device, &drawn)?, max(device, &drawn)?), (Some(i8::MIN), Some(i8::MAX - 1)));
+        Ok(())
+    });
+}

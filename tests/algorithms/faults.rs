@@ -42,7 +42,8 @@ fn what_for_each_lends_has_the_name_of_the_closures_parameter() {
         let (mut long, mut short) = (device.zeros::<i32, 1>([3])?, device.zeros::<i32, 1>([2])?);
         for_each(device, 3, (&mut long, &mut short), func!(|at, (long, short)| short[at] = long[at]))?;
         assert_fault(short.to_vec(), "\"short\" (0..2), written by item [2] of for_each");
-        for_each(device, 4, &mut long, func!(clear))?;
+        long.fill(0)?;
+        for_each(device, 4, &mut *long, func!(clear))?;
         assert_fault(long.to_vec(), "\"cells\" (0..3), written by item [3] of for_each");
         Ok(())
     });
