@@ -89,7 +89,7 @@ fn fold_in_order<T: Element, U: Element, const N: usize, const M: usize>(
     value: impl Fn([isize; N]) -> T,
     op: impl Fn(T, T) -> T,
 ) {
-    let len = run.into_iter().fold(1, |len, extent| len * extent);
+    let len: usize = run.into_iter().product();
     let term = |step: usize| value(index_in(item.global(), run, step));
     let mut is_sum_that_fits = false;
     if let Audit::Total { least, greatest } = audit {

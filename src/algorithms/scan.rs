@@ -40,7 +40,7 @@ fn total_segments<T: Element>(
     let (team, mut total) = (segments.team(item), identity);
     let op = |a: T, b: T| wrapping(|| op(a, b));
     team.sweep(value, |row, value| {
-        total = op(total, item.native_subgroup().reduce(if row.is_inside { value } else { identity }, &op));
+        total = op(total, item.native_subgroup().reduce(if row.is_inside { value } else { identity }, op));
     });
     if team.lane == 0 && totals.contains(team.number) {
         totals[team.number] = total;
@@ -112,16 +112,16 @@ fn scan_line<S: Element, T: Element>(
     queue: &NamedQueue,
     out: &mut View<S>,
     values: &View<S>,
-    (load, store): (function!((S) -> T), function!((T) -> S)),
-    (prefix, order): (Prefix, Order),
-    identity: T,
+    load: function!((S) -> T),
+    store: function!((T) -> S),
+    (prefix, order, identity): (Prefix, Order, T),
     op: function!((T, T) -> T),
 ) -> Result<()> {
     let (teams, mut ends) = (Teams::in_lanes(queue), None);
     if values.len() > teams.segment {
         let totals = totals(queue, values, load, order, identity, op)?;
         let ends = ends.insert(queue.uninit(totals.shape())?);
-        scan_line(queue, ends, &totals, (itself(), itself()), (Prefix::Inclusive, order), identity, op)?;
+        scan_line(queue, ends, &totals, itself(), itself(), (Prefix::Inclusive, order, identity), op)?;
     }
     let (space, segments) = teams.share(values.len());
     queue.launch(space, scan_segments(out, values, ends.as_deref(), segments, prefix, identity, load, store, op))
@@ -130,8 +130,8 @@ fn scan_line<S: Element, T: Element>(
 /// The running sums of the library's own counts.
 pub(super) fn running_counts(queue: &NamedQueue, counts: &View<u32>, prefix: Prefix) -> Result<Array<u32>> {
     // No closure of the user's runs here, so all algorithms can share these kernels.
-    let (queue, kind) = (&named(queue, "running counts"), (prefix, Order::Free));
-    new_over(queue, counts.region(), |out| scan_line(queue, out, counts, (itself(), itself()), kind, 0, addition()))
+    let (queue, kind) = (&named(queue, "running counts"), (prefix, Order::Free, 0));
+    new_over(queue, counts.region(), |out| scan_line(queue, out, counts, itself(), itself(), kind, addition()))
 }
 
 /// Gives `scan` both views as lines in row-major order.
@@ -154,7 +154,7 @@ fn scan_into<T: Element, const N: usize>(
     op: function!((T, T) -> T),
 ) -> Result<()> {
     on_lines(queue, out, values, |out, values| {
-        scan_line(queue, out, values, (itself(), itself()), (prefix, order), identity, op)?;
+        scan_line(queue, out, values, itself(), itself(), (prefix, order, identity), op)?;
         let used = values.len().saturating_sub(matches!(prefix, Prefix::Exclusive).into());
         audit.whole(queue, out, Region::new([used]), identity, func!(|at: [isize; 1]| values[at]), op)
     })
@@ -177,12 +177,13 @@ fn running_sums<T: Additive, const N: usize>(
     values: &View<T, N>,
     prefix: Prefix,
 ) -> Result<()> {
-    let kind = (prefix, Order::Free);
     if T::IS_HALF {
-        let conversions = (widening(), narrowing());
-        on_lines(queue, out, values, |out, values| scan_line(queue, out, values, conversions, kind, zero(), addition()))
+        let kind = (prefix, Order::Free, zero());
+        on_lines(queue, out, values, |out, values| {
+            scan_line(queue, out, values, widening(), narrowing(), kind, addition())
+        })
     } else {
-        scan_into(queue, out, values, kind, (zero(), Audit::Fold.unless_float::<T>()), addition())
+        scan_into(queue, out, values, (prefix, Order::Free), (zero(), Audit::Fold.unless_float::<T>()), addition())
     }
 }
 
