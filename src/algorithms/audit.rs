@@ -14,7 +14,7 @@ type Wide = (i64, u64);
 
 /// What is checked.
 #[derive(Clone, Copy, DeviceType)]
-pub enum Audit {
+pub(crate) enum Audit {
     /// The operator is the library's, and cannot overflow.
     Nothing,
     /// The identity changes no value, and a `fold` of the values does not overflow.

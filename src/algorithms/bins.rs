@@ -22,7 +22,7 @@ const FLUSH_BIAS: f32 = 1e-6;
 
 /// Equal parts of a half-open range. Numbers are compared by their *offsets*: their ordinals less that of the start.
 #[derive(DeviceType)]
-pub struct Bins<T: Number> {
+pub(super) struct Bins<T: Number> {
     start: T,
     start_ordinal: u64,
     end_offset: u64,

@@ -16,7 +16,7 @@ use crate::prelude::*;
 use crate::{Queue, Result, func};
 
 #[derive(Clone, Copy, DeviceType)]
-pub enum Prefix {
+pub(super) enum Prefix {
     Inclusive,
     Exclusive,
 }
