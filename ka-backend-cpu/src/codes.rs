@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
-use ka_runtime::{Result, ir};
+use ka_runtime::{ErrorKind, Result, ir, stack};
 
 use crate::Executor;
 use crate::ladder::{Form, Ladder};
@@ -27,6 +27,8 @@ pub struct Codes {
     /// A variant for each kind of [`Stores`].
     variants: [Variant; 2],
     compile_time: Duration,
+    /// The stack that compiling needs.
+    stack_bytes: usize,
     /// The kernel, unless it is cooperative and so has no scalar form.
     kernel: Option<ir::Kernel>,
     /// A ladder for each kind of [`Stores`], and of rows.
@@ -57,6 +59,7 @@ impl Codes {
             patience: AtomicU64::new(if executor == Executor::Both { compile_time.as_nanos() as u64 } else { 0 }),
             variants: Default::default(),
             compile_time,
+            stack_bytes: stack::to_compile(kernel),
             kernel: (!kernel.cooperative).then(|| kernel.clone()),
             ladders: Default::default(),
         };
@@ -65,6 +68,10 @@ impl Codes {
                 Ok(code) => _ = codes.variants[Stores::Cached as usize].code.set(code),
                 // Closures serve the threads that outlive `main`, which an error might make panic.
                 Err(_) if is_exiting() => {}
+                // Closures run a kernel whose native code would need too much stack.
+                Err(error) if error.kind() == ErrorKind::Unsupported => {
+                    codes.variants.iter().for_each(|variant| variant.claimed.store(true, Ordering::Relaxed));
+                }
                 Err(error) => return Err(error),
             }
         }
@@ -81,7 +88,7 @@ impl Codes {
     }
 
     pub fn compile(&self, plan: &Plan, form: &Form, stores: Stores) -> Result<Code> {
-        match (form, &self.kernel) {
+        stack::with(self.stack_bytes, || match (form, &self.kernel) {
             (Form::Vectors(layout), _) => Code::compile(self.llvm, plan, layout, stores),
             (Form::Scalars, None) => Code::compile(self.llvm, plan, &self.layout, stores),
             (Form::Scalars, Some(kernel)) => {
@@ -89,7 +96,7 @@ impl Codes {
                 let layout = Layout::choose(&plan, plan.profile(), self.layout.simd);
                 Code::compile(self.llvm, &plan, &layout, Stores::Cached)
             }
-        }
+        })
     }
 
     #[inline]

@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
-use ka_runtime::ir;
 use ka_runtime::passes::{Columns, split_columns};
+use ka_runtime::{ir, stack};
 
 use crate::Executor;
 use crate::launch::Pointers;
@@ -45,7 +45,8 @@ impl Split {
     /// The two programs, if they are worth running for a grid of this size.
     pub fn parts(&self, length: u64, rows: u64) -> Option<&Parts> {
         let is_large = rows >= LEAST_ROWS && length.saturating_mul(rows) >= LEAST_ITEMS;
-        is_large.then(|| self.parts.get_or_init(|| self.compile()).as_deref())?
+        let compile = || stack::with(stack::to_compile(&self.kernel), || Ok(self.compile())).ok()?;
+        is_large.then(|| self.parts.get_or_init(compile).as_deref())?
     }
 
     fn compile(&self) -> Option<Box<Parts>> {

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use ka_runtime::backend::{Grid, KernelInfo, Program, RawFault};
-use ka_runtime::{Result, bail, ir};
+use ka_runtime::{Result, bail, ir, stack};
 
 use crate::closures::Tree;
 use crate::codes::Codes;
@@ -26,6 +26,8 @@ const CLOSURES_SLOWDOWN: u64 = 4;
 const ROW_OVERHEAD: u64 = 16;
 /// A group size to suggest, for want of any that runs better.
 const SUGGESTED_GROUP_SIZE: usize = 256;
+/// The most levels of steps that one level of the IR becomes.
+const PLAN_LEVELS: usize = 2;
 
 pub struct CpuProgram {
     plan: Plan,
@@ -51,13 +53,18 @@ impl CpuProgram {
         let native = llvm.filter(|_| profile.steps <= native::MAX_STEPS);
         let native = native.map(|llvm| Codes::new(kernel, &plan, profile, simd, llvm, executor)).transpose()?;
         let lanes = plan.group.map_or(1, |group| group.lanes().max(ROW_OVERHEAD as usize)) as u64;
+        let closures = OnceLock::new();
+        // Building closures later would recurse on the stack of whichever thread first needs them.
+        if stack::to_walk(PLAN_LEVELS * ir::depth(&kernel.body)) > stack::CALLER_BYTES {
+            closures.get_or_init(|| Tree::new(&plan, simd));
+        }
         Ok(Self {
             group: kernel.group.filter(|_| kernel.cooperative),
             shared_bytes: kernel.shared_bytes(),
             item_time: lanes * profile.cost.max(1) * NATIVE_PICOSECONDS * (512 / simd.register_bits() as u64),
             item_bytes: if kernel.cooperative { 0 } else { plan.item_bytes() },
             param_count: kernel.used_params().iter().map(|&(word, _)| word as usize + 1).max().unwrap_or(0),
-            closures: OnceLock::new(),
+            closures,
             split: (!kernel.cooperative && !profile.is_light())
                 .then(|| Split::new(kernel, profile.cost, (executor, simd, llvm))),
             plan,

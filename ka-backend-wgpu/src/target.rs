@@ -6,6 +6,10 @@ use crate::Extensions;
 
 /// The most lanes whose ballot fits in a word.
 const MAX_LANES: u32 = 32;
+/// The deepest nesting of control flow that SPIR-V allows.
+const MAX_DEPTH: usize = 1023;
+/// Mesa's llvmpipe ignores conditions past `LP_MAX_TGSI_NESTING`, which is 80. The backend's passes add a few levels.
+const MAX_LLVMPIPE_DEPTH: usize = 72;
 
 /// All that shaders and commands depend on, besides the bindings.
 #[derive(Clone, Copy)]
@@ -14,6 +18,8 @@ pub(crate) struct Target {
     pub subgroups: Option<Subgroups>,
     pub coherence: Coherence,
     pub max_shared_bytes: usize,
+    /// How deeply a kernel's branches and loops may nest.
+    pub max_depth: usize,
     /// Whether timestamp queries can be trusted. On Metal a pass with no dispatch writes zeros to them.
     pub has_timestamps: bool,
     /// Whether wgpu reports work that the system has killed as done, as it does on Metal.
@@ -49,6 +55,7 @@ impl Target {
         subgroups: Some(Subgroups { lanes: MAX_LANES, max_size: MAX_LANES }),
         coherence: Coherence::Decoration,
         max_shared_bytes: usize::MAX,
+        max_depth: MAX_DEPTH,
         has_timestamps: true,
         hides_killed_work: false,
     };
@@ -66,6 +73,7 @@ impl Target {
             subgroups: Subgroups::of(info, limits).filter(|_| extensions.subgroups),
             coherence,
             max_shared_bytes: limits.max_compute_workgroup_storage_size as usize,
+            max_depth: if info.name.contains("llvmpipe") { MAX_LLVMPIPE_DEPTH } else { MAX_DEPTH },
             has_timestamps: features.contains(wgpu::Features::TIMESTAMP_QUERY) && info.backend != Backend::Metal,
             hides_killed_work: info.backend == Backend::Metal,
         }

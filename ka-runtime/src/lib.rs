@@ -19,6 +19,7 @@ pub mod math;
 pub mod passes;
 mod queue;
 mod space;
+pub mod stack;
 mod twin;
 mod types;
 

@@ -6,7 +6,7 @@
 //! Nothing is checked. The [builder](super::Builder) makes closures and storage from one plan, so each closure can
 //! promise that its operands *fit*: they are places of the frame's storage, taken as lanes of their own size.
 
-use ka_runtime::ir::{Label, Type};
+use ka_runtime::ir::Type;
 
 use super::storage::Storage;
 use crate::launch::{Arguments, FaultRecord};
@@ -14,8 +14,8 @@ use crate::simd::{Level, Simd};
 
 pub const CHUNK: usize = 16;
 
-/// A step. It returns the label that it leaves, if any.
-pub type Closure = Box<dyn Fn(&mut Frame<'_>) -> Option<Label> + Send + Sync>;
+/// A step. It returns the position in its list to go on at, unless that is the next.
+pub type Closure = Box<dyn Fn(&mut Frame<'_>) -> Option<usize> + Send + Sync>;
 
 /// What a lane can hold: a number, for which any bits are valid.
 pub trait Lane: Copy + Default + Send + Sync + 'static {}

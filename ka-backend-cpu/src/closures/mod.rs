@@ -4,6 +4,7 @@ mod access;
 mod arithmetic;
 mod atomics;
 mod chain;
+mod control;
 mod frame;
 mod group;
 mod link;
@@ -13,8 +14,9 @@ mod scalar;
 mod site;
 mod storage;
 
-use ka_runtime::ir::{CheckId, Conversion, Label, Op, Type};
+use ka_runtime::ir::{CheckId, Conversion, Op, Type};
 
+use self::control::run_block;
 use self::frame::{CHUNK, Closure, Frame, Operand};
 use self::storage::{MAX_WIDTH, Storage};
 use crate::launch::{self, Arguments, FaultRecord, Tile};
@@ -56,7 +58,7 @@ impl Tree {
                 // SAFETY: the caller vouches for the tile's rows.
                 unsafe {
                     frame.start_row([y, z], tile.end as i64);
-                    if run_block(&self.row, &mut frame).is_none() {
+                    if run_block(&self.row, &mut frame) {
                         self.run_row(&mut frame, tile.start as i64);
                     }
                 }
@@ -77,11 +79,6 @@ impl Tree {
             first += lanes as i64;
         }
     }
-}
-
-#[inline]
-fn run_block(block: &[Closure], frame: &mut Frame<'_>) -> Option<Label> {
-    block.iter().find_map(|closure| closure(frame))
 }
 
 struct Builder<'a> {
@@ -117,28 +114,6 @@ impl<'a> Builder<'a> {
         self.plan.register(reg).ty
     }
 
-    fn block(&self, steps: &[Step]) -> Vec<Closure> {
-        let is_needless = |step: &&Step| match **step {
-            Step::Copy(to, from) => self.storage.place(to) == self.storage.place(from),
-            _ => false,
-        };
-        let steps: Vec<_> = steps.iter().filter(|step| !is_needless(step)).collect();
-        let (mut closures, mut rest) = (Vec::new(), &steps[..]);
-        while let [step, later @ ..] = rest {
-            let Some(lane_bytes) = chain::lane_bytes(self.plan, step) else {
-                closures.push(self.step(step, later));
-                rest = later;
-                continue;
-            };
-            let joins = |step: &&&Step| chain::lane_bytes(self.plan, step) == Some(lane_bytes);
-            let (links, later) = rest.split_at(rest.iter().take(chain::MAX_STEPS).take_while(joins).count());
-            closures.extend(later.first().and_then(|next| self.aim(links, next)));
-            closures.push(self.chain(links, lane_bytes));
-            rest = later;
-        }
-        closures
-    }
-
     /// The step that reads a register, if it is the only one, and comes soon and before any can write memory.
     fn immediate_user<'s>(&self, reg: Reg, later: &[&'s Step]) -> Option<&'s Step> {
         for &step in later.iter().take(4 * chain::MAX_STEPS) {
@@ -171,7 +146,6 @@ impl<'a> Builder<'a> {
             Step::Keep(offset, from) => self.keep(offset, from),
             Step::Recall(to, offset) => self.recall(to, offset, self.immediate_user(to, later).is_some()),
             Step::Fault { lanes, check, ref details } => self.fault(lanes, check, details),
-            Step::Exit(label) => Box::new(move |_| Some(label)),
             Step::Shorten(length) => {
                 let length = self.operand(length);
                 Box::new(move |frame| {
@@ -180,21 +154,7 @@ impl<'a> Builder<'a> {
                     None
                 })
             }
-            Step::If { condition, ref then, ref otherwise, .. } => {
-                let (condition, then, otherwise) = (self.operand(condition), self.block(then), self.block(otherwise));
-                Box::new(move |frame| {
-                    // SAFETY: the operand fits.
-                    run_block(if unsafe { frame.lane::<u32>(condition, 0) } != 0 { &then } else { &otherwise }, frame)
-                })
-            }
-            Step::Scope(label, ref body) => {
-                let body = self.block(body);
-                Box::new(move |frame| run_block(&body, frame).filter(|&left| left != label))
-            }
-            Step::Loop(ref body) => {
-                let body = self.block(body);
-                Box::new(move |frame| std::iter::repeat(()).find_map(|()| run_block(&body, frame)))
-            }
+            Step::If { .. } | Step::Scope(..) | Step::Loop(_) | Step::Exit(_) => unreachable!("these become jumps"),
         }
     }
 

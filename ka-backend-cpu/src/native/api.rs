@@ -15,6 +15,8 @@ pub const RELOC_DEFAULT: c_int = 0;
 pub const RELOC_PIC: c_int = 2;
 pub const CODE_MODEL_JIT_DEFAULT: c_int = 1;
 pub const CODE_MODEL_SMALL: c_int = 3;
+pub const SEVERITY_ERROR: c_int = 0;
+pub const SEVERITY_WARNING: c_int = 1;
 pub const OBJECT_FILE: c_int = 1;
 pub const RETURN_STATUS_ACTION: c_int = 2;
 
@@ -43,6 +45,9 @@ functions! {
     dispose_error_message = LLVMDisposeErrorMessage(*mut c_char);
     create_context = LLVMContextCreate() -> Handle;
     dispose_context = LLVMContextDispose(Handle);
+    set_diagnostic_handler = LLVMContextSetDiagnosticHandler(Handle, unsafe extern "C" fn(Handle, Handle), Handle);
+    severity = LLVMGetDiagInfoSeverity(Handle) -> c_int;
+    describe = LLVMGetDiagInfoDescription(Handle) -> *mut c_char;
     copy_buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(*const c_char, usize, *const c_char) -> Handle;
     buffer_start = LLVMGetBufferStart(Handle) -> *const u8;
     buffer_size = LLVMGetBufferSize(Handle) -> usize;

@@ -1,5 +1,6 @@
 //! Compiles LLVM IR and links it into the process.
 
+use std::cell::Cell;
 use std::ffi::{CStr, CString, c_int};
 use std::path::Path;
 use std::ptr::null_mut;
@@ -9,6 +10,9 @@ use parking_lot::Mutex;
 use super::api::{self, Api, Handle};
 use super::exit::{Delay, precede_destructors};
 use crate::simd::{Level, Simd};
+
+/// In LLVM's warning about a function that needs more stack than its `warn-stack-size`.
+pub const LARGE_FRAME: &str = "stack frame size";
 
 const MATH_LIBRARY: Option<&CStr> = cfg_select! {
     all(target_os = "linux", target_env = "gnu") => Some(c"libm.so.6"),
@@ -106,9 +110,11 @@ impl Jit {
         let api = &self.api;
         let (machine, triple) = (self.machine(processor)?, c_string(&processor.triple)?);
         let passes = c_string(&self.passes())?;
+        let diagnostics = Diagnostics { api, failure: Cell::new(None) };
         // SAFETY: parsing takes the buffer over. All else is freed in the reverse order of its making.
         unsafe {
             let context = Owned((api.create_context)(), api.dispose_context);
+            (api.set_diagnostic_handler)(context.0, Diagnostics::note, (&raw const diagnostics).cast_mut().cast());
             let buffer = (api.copy_buffer)(text.as_ptr().cast(), text.len(), c"kernel".as_ptr());
             let (mut module, mut object) = (null_mut(), null_mut());
             api.attempt(|log| (api.parse)(context.0, buffer, &raw mut module, log))?;
@@ -122,6 +128,7 @@ impl Jit {
             api.check((api.run_passes)(module.0, passes.as_ptr(), machine.0, options.0))?;
             api.attempt(|log| (api.emit)(machine.0, module.0, api::OBJECT_FILE, log, &raw mut object))?;
             let object = Owned(object, api.dispose_buffer);
+            diagnostics.failure.take().map_or(Ok(()), Err)?;
             Ok(std::slice::from_raw_parts((api.buffer_start)(object.0), (api.buffer_size)(object.0)).to_vec())
         }
     }
@@ -176,6 +183,29 @@ impl Jit {
                 return Err(format!("it makes no code for the processor {cpu:?}"));
             }
             Ok(Owned(machine, api.dispose_machine))
+        }
+    }
+}
+
+/// What LLVM has reported about one module.
+struct Diagnostics<'a> {
+    api: &'a Api,
+    failure: Cell<Option<String>>,
+}
+
+impl Diagnostics<'_> {
+    /// # Safety
+    /// LLVM calls it with a live diagnostic, and the address of a `Diagnostics` that outlives the context.
+    unsafe extern "C" fn note(diagnostic: Handle, this: Handle) {
+        // SAFETY: the caller vouches for both, and the description is a message to dispose of.
+        unsafe {
+            let Self { api, failure } = &*this.cast::<Self>();
+            let text = || api::take((api.describe)(diagnostic), api.dispose_message);
+            match (api.severity)(diagnostic) {
+                api::SEVERITY_ERROR => failure.set(Some(text())),
+                api::SEVERITY_WARNING if text().contains(LARGE_FRAME) => failure.set(Some(text())),
+                _ => {}
+            }
         }
     }
 }

@@ -34,7 +34,7 @@ pub use self::rows::module;
 use crate::launch::{self, Arguments, FaultRecord, Tile};
 use crate::plan::Plan;
 
-/// Larger plans run as closures: LLVM's time grows faster than they do, and so may the stack that the code needs.
+/// Larger plans run as closures: LLVM's time grows faster than they do.
 pub const MAX_STEPS: usize = 10_000;
 
 /// The function that [`module`] defines: parameters, memories, the thread's room, the tile and its fault.
@@ -48,10 +48,14 @@ pub struct Code {
 }
 
 impl Code {
+    /// Gives `Unsupported` for code that needs more stack than every thread has.
     pub fn compile(llvm: &'static Llvm, plan: &Plan, layout: &Layout, stores: Stores) -> Result<Self> {
         static COMPILED: AtomicU64 = AtomicU64::new(0);
         let symbol = format!("kernel{}", COMPILED.fetch_add(1, Ordering::Relaxed));
-        let failed = |log| Error::new(ErrorKind::Compile, format!("{llvm} could not compile {}: {log}", plan.name));
+        let failed = |log: String| {
+            let kind = if log.contains(llvm::LARGE_FRAME) { ErrorKind::Unsupported } else { ErrorKind::Compile };
+            Error::new(kind, format!("{llvm} could not compile {}: {log}", plan.name))
+        };
         let linked = llvm.compile(&module(plan, layout, stores, &symbol), &symbol, layout.simd).map_err(failed)?;
         // SAFETY: the module defines the symbol with this signature, and `linked` lives as long as the pointer.
         let entry = unsafe { std::mem::transmute::<usize, Entry>(linked.address) };

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::mem::offset_of;
 
 use ka_runtime::ir::Label;
+use ka_runtime::stack::CALLER_BYTES;
 
 use super::emit::{Emitter, Strip, define, emit};
 use super::types::{Ty, Val};
@@ -29,7 +30,7 @@ pub fn module(plan: &Plan, layout: &Layout, stores: Stores, symbol: &str) -> Str
          entry:\n{stack}{body}}}\n\n\
          {declarations}\n\
          attributes #0 = {{ nounwind \"no-builtins\" \"min-legal-vector-width\"=\"{bits}\" \
-         \"prefer-vector-width\"=\"{bits}\" \"probe-stack\"=\"inline-asm\" }}\n"
+         \"prefer-vector-width\"=\"{bits}\" \"probe-stack\"=\"inline-asm\" \"warn-stack-size\"=\"{CALLER_BYTES}\" }}\n"
     )
 }
 

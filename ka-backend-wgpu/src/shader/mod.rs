@@ -18,28 +18,28 @@ mod vote;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use ka_runtime::ir::{self, BufferId, Stmt, Type};
+use ka_runtime::ir::{self, BufferId, Type};
 use ka_runtime::passes::{
     AtomicInstruction, Windows, bound_loops, expand_atomics, expand_f64_rounding, single_exits, split_i64,
     through_windows,
 };
+use ka_runtime::stack::{self, Nested};
 use ka_runtime::{Error, ErrorKind, Result, bail};
 use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 
-use crate::Extensions;
 use crate::layout::{Binding, Content, Needs};
 use crate::target::Target;
 
 pub(crate) use interface::{BUFFER_GROUP, Interface, MAX_IMMEDIATE_BYTES, PARAM_GROUP};
 pub(crate) use unit::{Unit, Usage};
 
-/// The deepest nesting of control flow that SPIR-V allows.
-const MAX_DEPTH: usize = 1023;
+/// The stack that naga takes for each level of nesting, in a debug build, with room to spare.
+const NAGA_LEVEL_BYTES: usize = 128 << 10;
 
 /// The most bytes of local arrays in an item. Drivers crash, rather than fail, on far more.
 const MAX_SLOT_BYTES: u64 = 64 << 10;
 
-/// The WGSL of a kernel on a Vulkan adapter that has all the [`Extensions`]. It needs no adapter.
+/// The WGSL of a kernel on a Vulkan adapter that has all the [`Extensions`](crate::Extensions). It needs no adapter.
 ///
 /// The kernel is one that [`Backend::compile`](ka_runtime::backend::Backend::compile) would get: verified, mapped,
 /// with a group shape and without checks.
@@ -49,19 +49,20 @@ pub fn wgsl(kernel: &ir::Kernel) -> Result<String> {
 
 /// A valid module, and what a launch must bind for it.
 pub(crate) struct Shader {
-    pub module: naga::Module,
+    pub module: Nested<naga::Module>,
     pub interface: Interface,
     info: ModuleInfo,
-    depth: usize,
+    stack_bytes: usize,
 }
 
 impl Shader {
     pub fn new(kernel: &ir::Kernel, bindings: Vec<Binding>, target: Target) -> Result<Self> {
         let (name, extensions) = (&kernel.name, target.extensions);
         let Some(group) = kernel.group else { bail!(InvalidArgument, "wgpu needs a group shape to compile {name}") };
-        let depth = depth(&kernel.body);
-        check_limits(kernel, extensions, depth)?;
-        with_stack_for(depth, || {
+        let depth = ir::depth(&kernel.body);
+        check_limits(kernel, target, depth)?;
+        let stack_bytes = stack::to_compile(kernel).max(depth * NAGA_LEVEL_BYTES);
+        stack::with(stack_bytes, || {
             // Without AVX-512, lavapipe leaves the fraction of an `f64` past 2^24.
             let kernel = expand_f64_rounding(kernel);
             let (kernel, windows) = with_windows(bound_loops(&kernel), &bindings);
@@ -76,7 +77,7 @@ impl Shader {
             let interface = Interface::of(&kernel, bindings, extensions);
             let module = translate::module(&kernel, &interface, &units, &windows, group, target)?;
             match Validator::new(ValidationFlags::all(), extensions.capabilities()).validate(&module) {
-                Ok(info) => Ok(Self { module, interface, info, depth }),
+                Ok(info) => Ok(Self { module: Nested::like(&kernel, module), interface, info, stack_bytes }),
                 Err(error) => {
                     bail!(Compile, "ka made an invalid shader for {name}, which is a bug: {}", causes(&error))
                 }
@@ -93,7 +94,7 @@ impl Shader {
 
     /// Runs `work` with enough stack for naga to walk this module.
     pub fn with_stack<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        with_stack_for(self.depth, work)
+        stack::with(self.stack_bytes, work)
     }
 }
 
@@ -126,7 +127,7 @@ fn units(kernel: &ir::Kernel, bindings: &[Binding], target: Target) -> BTreeMap<
     units
 }
 
-fn check_limits(kernel: &ir::Kernel, extensions: Extensions, depth: usize) -> Result<()> {
+fn check_limits(kernel: &ir::Kernel, Target { extensions, max_depth, .. }: Target, depth: usize) -> Result<()> {
     let name = &kernel.name;
     if !extensions.f64 && kernel.live_values().into_iter().any(|value| kernel.ty(value) == Type::F64) {
         bail!(Unsupported, "{name} uses f64, which this wgpu adapter lacks (SHADER_F64); use f32 or another device");
@@ -139,33 +140,17 @@ fn check_limits(kernel: &ir::Kernel, extensions: Extensions, depth: usize) -> Re
              use 32-bit ones or another device"
         );
     }
-    if depth > MAX_DEPTH {
-        bail!(Unsupported, "{name} nests branches and loops {depth} deep, and wgpu's limit is {MAX_DEPTH}");
+    if depth > max_depth {
+        bail!(
+            Unsupported,
+            "{name} nests branches and loops {depth} deep, and this wgpu adapter's limit is {max_depth}"
+        );
     }
     let bytes: u64 = kernel.slots.iter().map(|slot| u64::from(slot.len) * u64::from(slot.ty.bits() / 8)).sum();
     if bytes > MAX_SLOT_BYTES {
         bail!(Unsupported, "{name} has {bytes} bytes of local arrays, and the limit on wgpu is {MAX_SLOT_BYTES}");
     }
     Ok(())
-}
-
-fn depth(block: &[Stmt]) -> usize {
-    block.iter().flat_map(Stmt::blocks).map(|inner| 1 + depth(inner)).max().unwrap_or(0)
-}
-
-/// naga and the drivers recurse over nested blocks with large frames, so a deep kernel gets a thread of its own.
-fn with_stack_for<T: Send>(depth: usize, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    const SHALLOW: usize = 16;
-    const BYTES_PER_LEVEL: usize = 256 << 10;
-    if depth <= SHALLOW {
-        return work();
-    }
-    std::thread::scope(|scope| {
-        match std::thread::Builder::new().stack_size((depth + SHALLOW) * BYTES_PER_LEVEL).spawn_scoped(scope, work) {
-            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            Err(error) => bail!(OutOfMemory, "cannot start a thread to compile a deeply nested kernel: {error}"),
-        }
-    })
 }
 
 /// An error's message followed by those of its causes, where naga and wgpu keep the detail.

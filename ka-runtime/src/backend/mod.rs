@@ -212,7 +212,7 @@ pub unsafe trait Backend: Any + Send + Sync {
         let mut fault = None;
         pieces::for_each_piece(space, plan, &self.description().limits, words, |grid, params| {
             // SAFETY: pieces keep to the limits, and the plan's variant checks each access that is not proven.
-            match unsafe { self.start(&*plan.variant.program, grid, params, buffers) } {
+            match unsafe { self.start(&**plan.variant.program, grid, params, buffers) } {
                 Ok(None) => Ok(()),
                 outcome => outcome.map(|found| fault = fault.take().or(found)),
             }

@@ -21,6 +21,7 @@ mod verify;
 
 pub use builder::{Builder, Mark};
 pub use op::{Address, AtomicOp, BinaryOp, CompareOp, Conversion, ItemQuery, Op, Type, UnaryOp};
+use smallvec::SmallVec;
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident $prefix:literal,)*) => {$(
@@ -357,9 +358,28 @@ impl Stmt {
 
 /// Calls `visit` on every statement of a block at any depth, each before those inside it.
 pub fn walk<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
-    for stmt in block {
-        visit(stmt);
-        stmt.blocks().for_each(|inner| walk(inner, visit));
+    walk_levels(block, &mut |stmt, _| visit(stmt));
+}
+
+/// How many statements deep the innermost block lies.
+pub fn depth(block: &[Stmt]) -> usize {
+    let mut depth = 0;
+    walk_levels(block, &mut |stmt, level| depth = depth.max(level + usize::from(stmt.blocks().next().is_some())));
+    depth
+}
+
+/// As [`walk`], with the number of statements around each. It does not recurse, so any thread can call it.
+fn walk_levels<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt, usize)) {
+    let mut pending = SmallVec::<[_; 16]>::from_iter([(block, 0)]);
+    while let Some((mut rest, level)) = pending.pop() {
+        while let Some(stmt) = rest.split_off_first() {
+            visit(stmt, level);
+            let mut blocks = stmt.blocks();
+            let Some(first) = blocks.next() else { continue };
+            pending.push((rest, level));
+            pending.extend(blocks.next().into_iter().chain([first]).map(|inner| (&inner[..], level + 1)));
+            break;
+        }
     }
 }
 

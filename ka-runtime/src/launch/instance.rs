@@ -19,6 +19,7 @@ use crate::passes::proof::{Claims, Interval, Proof, Proven};
 use crate::passes::specialise::{Facts, MOST_SMALL_ELEMENTS, Word};
 use crate::queue::Settings;
 use crate::space::{Pattern, Shape, Space};
+use crate::stack::{self, Nested};
 use crate::types::ShortList;
 use crate::{Result, bail};
 
@@ -31,7 +32,7 @@ const MOST_COMPARED_VIEWS: usize = 16;
 
 /// A lowered kernel on one device.
 pub struct Instance {
-    pub(crate) lowered: Lowered,
+    pub(crate) lowered: Nested<Lowered>,
     /// On the `check` device, what its launches are compared through, or why they cannot be.
     pub(crate) reference: OnceLock<Result<Box<Reference>, String>>,
     proof: Proof,
@@ -71,8 +72,10 @@ struct Assumptions {
 }
 
 impl Instance {
-    pub(crate) fn new(lowered: Lowered, settings: Settings) -> Self {
-        let (kernel, proof) = (&lowered.kernel, Proof::new(&lowered.kernel));
+    pub(crate) fn new(lowered: Lowered, settings: Settings) -> Result<Self> {
+        let lowered = Nested::new(lowered, |lowered| &lowered.kernel);
+        let kernel = &lowered.kernel;
+        let proof = stack::with(lowered.stack_bytes(), || Ok(Proof::new(kernel)))?;
         let views: Vec<_> =
             kernel.used_buffers().iter().filter_map(|buffer| lowered.views.get(buffer.index()).copied()).collect();
         let mut layout_facts = Vec::new();
@@ -99,7 +102,7 @@ impl Instance {
         key_words.dedup();
         let uses_group_shape =
             kernel.live_values().iter().any(|value| matches!(kernel.op(*value), Op::Item(ItemQuery::GroupShape(_))));
-        Self {
+        Ok(Self {
             lowered,
             reference: OnceLock::new(),
             proof,
@@ -109,7 +112,7 @@ impl Instance {
             settings,
             plans: RwLock::default(),
             variants: Mutex::default(),
-        }
+        })
     }
 
     /// The plan for a launch, compiling a variant if none fits.
@@ -211,7 +214,7 @@ impl Instance {
                 kernel.name
             );
         }
-        let proven = self.prove(space, request.words, &shape);
+        let proven = self.prove(space, request.words, &shape)?;
         let buffer_for =
             |buffer| if buffer < request.arrays.len() { self.buffer_for(request.arrays, buffer) } else { buffer };
         let mut form = Form {
@@ -280,7 +283,7 @@ impl Instance {
     /// The shared memory of a group of this shape, or why the device cannot give it.
     pub(crate) fn shared_bytes(&self, space: &Space, words: &[u64], shape: &Shape, limits: &Limits) -> Result<usize> {
         if self.lowered.kernel.cooperative {
-            Ok(self.shared_memory(&self.prove(space, words, shape), limits)?.1)
+            Ok(self.shared_memory(&self.prove(space, words, shape)?, limits)?.1)
         } else {
             Ok(0)
         }
@@ -315,8 +318,11 @@ impl Instance {
         Ok((lens, bytes as usize))
     }
 
-    fn prove(&self, space: &Space, words: &[u64], shape: &Shape) -> Proven {
-        let last = |axis: u8| (space.extent[usize::from(axis)] - 1).max(0);
+    fn prove(&self, space: &Space, words: &[u64], shape: &Shape) -> Result<Proven> {
+        // The proof may run on another thread, with which a user's mapping cannot be shared.
+        let Space { rank, first, extent, list, pattern, .. } = *space;
+        let space = || Space { rank, first, extent, list, pattern, ..Space::ONE };
+        let last = |axis: u8| (extent[usize::from(axis)] - 1).max(0);
         let size = |axis: u8| shape[usize::from(axis)] as i64;
         let spare =
             |axis| if self.lowered.edges == Edges::WholeGroups { size(axis) - 1 - last(axis) % size(axis) } else { 0 };
@@ -327,6 +333,7 @@ impl Instance {
         };
         self.proof.prove(words, &|query| match query {
             ItemQuery::Global(axis) => {
+                let space = space();
                 let (low, high) = space.bounds(axis.into());
                 up_to(
                     low,
@@ -337,9 +344,9 @@ impl Instance {
             ItemQuery::Coordinate(axis) => up_to(0, last(axis), spare(axis)),
             ItemQuery::Local(axis) => Interval::new(0, size(axis) - 1),
             ItemQuery::Group(axis) => Interval::new(0, last(axis) / size(axis)),
-            ItemQuery::Extent(axis) => Interval::exactly(space.extent[usize::from(axis)]),
+            ItemQuery::Extent(axis) => Interval::exactly(extent[usize::from(axis)]),
             ItemQuery::GroupShape(axis) => Interval::exactly(size(axis)),
-            ItemQuery::IsList => Interval::exactly(space.is_listed().into()),
+            ItemQuery::IsList => Interval::exactly(space().is_listed().into()),
             ItemQuery::EveryoneRemains => Interval::new(0, 1),
         })
     }
@@ -394,9 +401,11 @@ impl Instance {
         };
         let (kernel, device) = (&self.lowered.kernel.name, &backend.description().name);
         let _span = tracing::debug_span!(target: "ka", "compile", kernel, device).entered();
-        let variant = Variant::compile(backend, &self.lowered, form, &facts)?;
-        self.settings.dump(&variant.ir, &*variant.program)?;
-        Ok(variant)
+        stack::with(stack::to_compile(&self.lowered.kernel), || {
+            let variant = Variant::compile(backend, &self.lowered, form, &facts)?;
+            self.settings.dump(&variant.ir, &**variant.program)?;
+            Ok(variant)
+        })
     }
 }
 

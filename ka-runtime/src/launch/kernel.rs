@@ -10,7 +10,7 @@ use super::variant::Variant;
 use super::{Purpose, group};
 use crate::backend::KernelInfo;
 use crate::space::{GroupShape, IndexSpace, Space, padded};
-use crate::{Queue, Result, bail};
+use crate::{Queue, Result, bail, stack};
 
 /// The kernel `K` of rank `N`, compiled for a device. `compile` and every `launch` return one.
 ///
@@ -65,12 +65,17 @@ impl<K, const N: usize> Kernel<K, N> {
 
     /// The code that the device runs: PTX, WGSL, LLVM IR, or the plan of the closures.
     pub fn code(&self) -> String {
-        self.variant.program.code()
+        self.print(|variant| variant.program.code())
     }
 
     /// The IR that the code was made from, with the checks that remain.
     pub fn ir(&self) -> String {
-        self.variant.ir.to_string()
+        self.print(|variant| variant.ir.to_string())
+    }
+
+    fn print(&self, text: fn(&Variant) -> String) -> String {
+        let variant = &*self.variant;
+        stack::with(stack::to_compile(&variant.ir), || Ok(text(variant))).unwrap_or_else(|error| format!("// {error}"))
     }
 
     /// The group that keeps the device busiest, shaped for the space that the kernel was compiled on.

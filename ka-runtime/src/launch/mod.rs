@@ -154,7 +154,7 @@ impl Queue {
     #[cold]
     fn new_instance(&self, id: TypeId, source: &Source) -> Result<Arc<Instance>> {
         let span = tracing::debug_span!(target: "ka", "lower", kernel = tracing::field::Empty).entered();
-        let instance = Arc::new(Instance::new(lower(source)?, self.device.settings.clone()));
+        let instance = Arc::new(Instance::new(lower(source)?, self.device.settings.clone())?);
         span.record("kernel", &instance.lowered.kernel.name);
         Ok(self.device.cache.insert(id, source, instance))
     }

@@ -179,7 +179,7 @@ impl Queue {
             effects.push(launch.effect(&words, true));
             for_each_piece(space, &step.plan, &self.description().limits, &mut words, |grid, params| {
                 starts.push(Start {
-                    program: &*variant.program,
+                    program: &**variant.program,
                     grid: *grid,
                     params: params.to_vec(),
                     buffers: buffers.to_vec(),

@@ -14,12 +14,13 @@ use crate::lower::{Edges, Lowered, Service};
 use crate::passes::specialise::{Facts, specialise};
 use crate::passes::{self, cooperate::cooperate, record_faults::record_faults};
 use crate::space::{ListForm, MAX_RANK, Shape};
+use crate::stack::Nested;
 
 /// Compiled code for launches of one form, about which some things are assumed.
 pub(crate) struct Variant {
-    pub program: Box<dyn Program>,
+    pub program: Nested<Box<dyn Program>>,
     /// The kernel before its checks are turned into records.
-    pub ir: ir::Kernel,
+    pub ir: Nested<ir::Kernel>,
     /// Whether it writes its faults to a buffer.
     pub records_faults: bool,
     pub prints: bool,
@@ -97,7 +98,7 @@ impl Variant {
         let (threads, threaded) = form.threads.fit(&kernel, started, mapping, &lowered.views);
         let started = threaded.as_ref().unwrap_or(started);
         started.verify()?;
-        let program = backend.compile(started)?;
+        let program = Nested::like(started, backend.compile(started)?);
         Ok(Self {
             program,
             records_faults: failure.is_some(),
@@ -106,7 +107,7 @@ impl Variant {
             threads,
             pattern: form.pattern,
             last_use: Self::UNUSED.into(),
-            ir: kernel,
+            ir: Nested::new(kernel, |kernel| kernel),
         })
     }
 

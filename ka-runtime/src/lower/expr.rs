@@ -14,6 +14,9 @@ use crate::types::{Declaration, RecordKind, Ty};
 impl Lowerer<'_> {
     /// Runs `lower` with the expression's line as the present one, unless it is the library's.
     fn at<T>(&mut self, expr: &Expr, lower: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+        if crate::stack::is_low() {
+            return self.fail("lowering starts again with more stack");
+        }
         let outer = self.ir.at;
         if !self.frame.code.file.is_empty() {
             self.ir.at = Location { file: self.frame.code.file, line: expr.line };

@@ -50,8 +50,6 @@ use crate::{Error, ErrorKind, Result};
 
 /// The most expressions that a kernel can have once every call is inlined.
 const MOST_EXPRESSIONS: usize = 2_000_000;
-/// Lowering recurses as deeply as the source nests, so it gets a stack of its own.
-const STACK_BYTES: usize = 512 << 20;
 
 /// What is needed to lower a kernel.
 pub(crate) struct Source<'a> {
@@ -233,7 +231,7 @@ struct Lowerer<'a> {
 }
 
 pub(crate) fn lower(source: &Source) -> Result<Lowered> {
-    on_large_stack(|| {
+    crate::stack::growing(|| {
         let mut lowerer = Lowerer::run(source, false)?;
         if lowerer.returns.was_asked && lowerer.returns.was_met {
             lowerer = Lowerer::run(source, true)?;
@@ -284,19 +282,6 @@ pub(crate) fn lower(source: &Source) -> Result<Lowered> {
             skips,
             shadows,
         })
-    })
-}
-
-fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    std::thread::scope(|scope| {
-        match std::thread::Builder::new()
-            .name("ka lowering".to_owned())
-            .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, work)
-        {
-            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            Err(error) => Err(Error::new(ErrorKind::OutOfMemory, format!("no thread to compile a kernel on: {error}"))),
-        }
     })
 }
 

@@ -1,9 +1,11 @@
 //! Turns early exits from scopes into `if` and `else`, and removes the scopes that are then never left.
 
-use crate::ir::{Block, Kernel, Label, Stmt, StmtKind, walk};
+use crate::ir::{Block, Kernel, Label, Stmt, StmtKind, depth, walk};
 
 /// How many early exits of one scope become nested branches. Shader compilers limit nesting.
 const MOST_NESTING: usize = 12;
+/// A scope this deep keeps its early exits, so that the branches of scopes within scopes do not add up without bound.
+const MAX_DEPTH: usize = 256;
 
 pub fn flatten_scopes(kernel: &mut Kernel) {
     let mut exits = vec![0_usize; kernel.last_label + 1];
@@ -19,7 +21,8 @@ fn flatten(block: &mut Block, exits: &mut [usize]) {
     for mut stmt in std::mem::take(block) {
         stmt.blocks_mut().for_each(|inner| flatten(inner, exits));
         if let StmtKind::Scope(label, body) = &mut stmt.kind {
-            remove_exits(body, *label, &mut exits[label.index()], MOST_NESTING);
+            let nesting = if depth(body) < MAX_DEPTH { MOST_NESTING } else { 0 };
+            remove_exits(body, *label, &mut exits[label.index()], nesting);
             if exits[label.index()] == 0 {
                 block.append(body);
                 if matches!(block.last(), Some(Stmt { kind: StmtKind::Exit(_), .. })) {

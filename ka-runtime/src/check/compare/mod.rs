@@ -96,7 +96,7 @@ impl<'a> Comparison<'a> {
         } else {
             // SAFETY: the device types among the arguments are numbers, arrays and references to these, as are the
             // captures of a `func!` and the fields of a mapping. None is tied to a thread.
-            unsafe { original::on_own_thread(move |host| self.run(host, original, is_exact)) }
+            unsafe { original::on_own_thread(reference, move |host| self.run(host, original, is_exact)) }
         };
         outcome.unwrap_or_else(|reason| {
             note_skipped(&reference.kernel.name, &reason);

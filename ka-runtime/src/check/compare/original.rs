@@ -67,11 +67,11 @@ impl Panic {
     }
 }
 
-/// Runs `work` on a new thread, and waits for it.
+/// Runs `work` on a new thread, with more stack for the nesting of `reference`, and waits for it.
 ///
 /// # Safety
 /// All that `work` holds can be sent to another thread.
-pub(super) unsafe fn on_own_thread(work: impl FnOnce(&Host) -> Outcome) -> Outcome {
+pub(super) unsafe fn on_own_thread(reference: &Reference, work: impl FnOnce(&Host) -> Outcome) -> Outcome {
     struct Sent<F>(F);
     // SAFETY: the caller vouches for that.
     unsafe impl<F> Send for Sent<F> {}
@@ -90,7 +90,9 @@ pub(super) unsafe fn on_own_thread(work: impl FnOnce(&Host) -> Outcome) -> Outco
         // The receiver waits for this.
         let _ = host.done.send((work.0(&host), true));
     };
-    let builder = std::thread::Builder::new().name("ka check".to_owned()).stack_size(STACK_BYTES);
+    let builder = std::thread::Builder::new()
+        .name("ka check".to_owned())
+        .stack_size(STACK_BYTES + reference.kernel.stack_bytes());
     // SAFETY: before this returns, the thread has been joined or has stopped for good.
     let thread = unsafe { builder.spawn_unchecked(run) }.map_err(|error| format!("it has no thread: {error}"))?;
     let outcome = outcome.recv();

@@ -13,12 +13,13 @@ use super::{Skipped, StdFunction};
 use crate::ir::{AtomicOp, Block, BufferId, Kernel, Location, Op, StmtKind, Value, walk};
 use crate::launch::instance::Instance;
 use crate::lower::{Lowered, Service, Source, lower};
+use crate::stack::{self, Nested};
 use crate::twin::Code;
 use crate::types::{RecordKind, Ty};
 
 pub(crate) struct Reference {
     /// Its body lacks the `invariants`.
-    pub(super) kernel: Kernel,
+    pub(super) kernel: Nested<Kernel>,
     /// The values that are the same for all items, in order.
     pub(super) invariants: Vec<Value>,
     /// For each value, whether rustc's optimiser might know it.
@@ -38,7 +39,9 @@ impl Reference {
     /// That of an instance, which is lowered on first use.
     #[cold]
     pub fn of<'a>(instance: &'a Instance, source: &Source) -> Result<&'a Self, &'a Skipped> {
-        instance.reference.get_or_init(|| Self::new(source, &instance.lowered).map(Box::new)).as_deref()
+        let lowered = &instance.lowered;
+        let new = || stack::with(stack::to_compile(&lowered.kernel), || Ok(Self::new(source, lowered).map(Box::new)));
+        instance.reference.get_or_init(|| new().map_err(|error| error.to_string())?).as_deref()
     }
 
     fn new(source: &Source, lowered: &Lowered) -> Result<Self, Skipped> {
@@ -71,7 +74,7 @@ impl Reference {
         let (mut body, mut invariants) = (std::mem::take(&mut kernel.body), Vec::new());
         extract_invariants(&kernel, &mut body, &mut vec![false; kernel.values.len()], &mut invariants);
         Ok(Self {
-            kernel: Kernel { body, ..kernel },
+            kernel: Nested::new(Kernel { body, ..kernel }, |kernel| kernel),
             invariants,
             may_be_constant,
             views,

@@ -10,7 +10,9 @@ use fixedbitset::FixedBitSet;
 pub use interval::Interval;
 
 use super::dead_code::Needed;
+use crate::Result;
 use crate::ir::{BinaryOp, CheckId, CompareOp, Conversion, ItemQuery, Kernel, Op, StmtKind, Type, Value, walk};
+use crate::stack::{self, Nested};
 
 /// Something that holds throughout a launch, and that a variant of the kernel can rely on.
 #[derive(Clone, Copy)]
@@ -86,7 +88,7 @@ pub struct Proven {
 
 /// The part of a kernel that decides its claims.
 pub struct Proof {
-    skeleton: Kernel,
+    skeleton: Nested<Kernel>,
     claim_bits: usize,
     /// The parameter words that the claims depend on.
     pub words: Vec<u32>,
@@ -111,12 +113,13 @@ impl Proof {
         remove_stores(&mut skeleton.body);
         Needed::by(kernel, roots, |value| !is_traced(kernel, value)).prune(&mut skeleton.body, true);
         let params = skeleton.used_params().into_iter().filter(|(_, ty)| ty.is_integer());
-        Self { words: params.map(|(word, _)| word).collect(), skeleton, claim_bits }
+        Self { words: params.map(|(word, _)| word).collect(), skeleton: Nested::like(kernel, skeleton), claim_bits }
     }
 
     /// What holds for a launch with these parameter words, whose items answer queries within `item`.
-    pub fn prove(&self, words: &[u64], item: &dyn Fn(ItemQuery) -> Interval) -> Proven {
-        run::run(&self.skeleton, words, item, Claims { refuted: FixedBitSet::with_capacity(self.claim_bits) })
+    pub fn prove(&self, words: &[u64], item: &(dyn Fn(ItemQuery) -> Interval + Sync)) -> Result<Proven> {
+        let claims = Claims { refuted: FixedBitSet::with_capacity(self.claim_bits) };
+        stack::with(self.skeleton.stack_bytes(), || Ok(run::run(&self.skeleton, words, item, claims)))
     }
 }
 

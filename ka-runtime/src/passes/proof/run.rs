@@ -1,5 +1,7 @@
 //! Runs a kernel's skeleton on intervals.
 
+use smallvec::SmallVec;
+
 use super::super::simplify::outer_vars_set_in;
 use super::{Claim, Claims, Interval, Proven, is_traced, narrowable};
 use crate::ir::{
@@ -199,46 +201,55 @@ impl Run<'_> {
         }
     }
 
-    /// Learns that a condition has this truth.
+    /// Learns that a condition has this truth. Its operands wait in a list, since a chain of `&&` can be of any length.
     fn assume(&mut self, condition: Value, truth: bool) -> Reached {
-        let known = self.values[condition.index()];
-        if known.low == known.high {
-            return (known.low == truth.into()).then_some(());
-        }
-        self.narrow(condition, Interval::exactly(truth.into()))?;
-        match self.kernel.op(condition) {
-            _ if !is_traced(self.kernel, condition) => Some(()),
-            Op::Unary(UnaryOp::Not, inner) => self.assume(inner, !truth),
-            Op::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) if truth == (op == BinaryOp::And) => {
-                self.assume(a, truth).and_then(|()| self.assume(b, truth))
+        let mut pending = SmallVec::<[_; 16]>::new();
+        pending.push((condition, truth));
+        while let Some((condition, truth)) = pending.pop() {
+            let known = self.values[condition.index()];
+            if known.low == known.high {
+                (known.low == truth.into()).then_some(())?;
+                continue;
             }
-            Op::Compare(op, a, b) => {
-                let (op, a, b) = if truth { (op, a, b) } else { (op.negated_and_swapped(), b, a) };
-                let (left, right) = self.range(a).given(op, self.range(b))?;
-                self.narrow(a, left).and_then(|()| self.narrow(b, right))
+            self.narrow(condition, Interval::exactly(truth.into()))?;
+            match self.kernel.op(condition) {
+                _ if !is_traced(self.kernel, condition) => {}
+                Op::Unary(UnaryOp::Not, inner) => pending.push((inner, !truth)),
+                Op::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) if truth == (op == BinaryOp::And) => {
+                    pending.extend_from_slice(&[(b, truth), (a, truth)]);
+                }
+                Op::Compare(op, a, b) => {
+                    let (op, a, b) = if truth { (op, a, b) } else { (op.negated_and_swapped(), b, a) };
+                    let (left, right) = self.range(a).given(op, self.range(b))?;
+                    self.narrow(a, left).and_then(|()| self.narrow(b, right))?;
+                }
+                _ => {}
             }
-            _ => Some(()),
         }
+        Some(())
     }
 
-    /// Learns that a value lies in an interval, and what that says of the value that it was made from.
+    /// Learns that a value lies in an interval, and what that says of the values that it was made from.
     fn narrow(&mut self, value: Value, interval: Interval) -> Reached {
-        let known = self.values[value.index()];
-        self.values[value.index()] = known.intersection(interval)?;
-        self.trail.push((value, known));
-        let ty = self.kernel.ty(value);
-        match self.kernel.op(value) {
-            Op::Binary(BinaryOp::Add, rest, last) if let Some(bits) = self.kernel.constant(last) => {
-                let addend = Interval::constant(ty, bits);
-                let never_wraps = self.values[rest.index()].corners(addend, ty, i64::checked_add).is_some();
-                let before = self.values[value.index()].corners(addend, ty, i64::checked_sub).filter(|_| never_wraps);
-                before.map_or(Some(()), |before| self.narrow(rest, before))
-            }
-            Op::Convert(Conversion::SignExtend, inner) => self.narrow(inner, interval),
-            Op::Convert(Conversion::Truncate, inner) if self.values[inner.index()].is_within(Interval::any(ty)) => {
-                self.narrow(inner, self.values[value.index()])
-            }
-            _ => Some(()),
+        let mut next = Some((value, interval));
+        while let Some((value, interval)) = next {
+            let (known, ty) = (self.values[value.index()], self.kernel.ty(value));
+            let narrowed = known.intersection(interval)?;
+            self.values[value.index()] = narrowed;
+            self.trail.push((value, known));
+            next = match self.kernel.op(value) {
+                Op::Binary(BinaryOp::Add, rest, last) if let Some(bits) = self.kernel.constant(last) => {
+                    let addend = Interval::constant(ty, bits);
+                    let never_wraps = self.values[rest.index()].corners(addend, ty, i64::checked_add).is_some();
+                    narrowed.corners(addend, ty, i64::checked_sub).filter(|_| never_wraps).map(|before| (rest, before))
+                }
+                Op::Convert(Conversion::SignExtend, inner) => Some((inner, interval)),
+                Op::Convert(Conversion::Truncate, inner) if self.values[inner.index()].is_within(Interval::any(ty)) => {
+                    Some((inner, narrowed))
+                }
+                _ => None,
+            };
         }
+        Some(())
     }
 }
