@@ -38,7 +38,8 @@ pub struct Codes {
 #[derive(Default)]
 struct Variant {
     claimed: AtomicBool,
-    code: OnceLock<Code>,
+    /// Holds `None` if compiling has failed.
+    code: OnceLock<Option<Code>>,
 }
 
 impl Codes {
@@ -65,14 +66,11 @@ impl Codes {
         };
         if executor == Executor::Native {
             match codes.compile(plan, &codes.first_form(), Stores::Cached) {
-                Ok(code) => _ = codes.variants[Stores::Cached as usize].code.set(code),
                 // Closures serve the threads that outlive `main`, which an error might make panic.
                 Err(_) if is_exiting() => {}
-                // Closures run a kernel whose native code would need too much stack.
-                Err(error) if error.kind() == ErrorKind::Unsupported => {
-                    codes.variants.iter().for_each(|variant| variant.claimed.store(true, Ordering::Relaxed));
-                }
-                Err(error) => return Err(error),
+                // `Unsupported` is for code that needs too much stack, which closures can run.
+                Err(error) if error.kind() != ErrorKind::Unsupported => return Err(error),
+                outcome => _ = codes.keep(plan, Stores::Cached, outcome),
             }
         }
         Ok(codes)
@@ -119,15 +117,28 @@ impl Codes {
     #[inline]
     pub fn code(&self, plan: &Plan, stores: Stores, nanoseconds: u64) -> Option<&Code> {
         let Variant { claimed, code } = &self.variants[stores as usize];
-        code.get().or_else(|| {
-            let is_due = self.patience.load(Ordering::Relaxed) <= nanoseconds;
+        code.get().and_then(Option::as_ref).or_else(|| {
+            let is_due = self.patience.load(Ordering::Relaxed) <= nanoseconds && !self.has_failed();
             if is_due
                 && !claimed.swap(true, Ordering::Relaxed)
-                && let Ok(compiled) = self.compile(plan, &self.first_form(), stores)
+                && let Some(code) = self.keep(plan, stores, self.compile(plan, &self.first_form(), stores))
             {
-                return Some(code.get_or_init(|| compiled));
+                return Some(code);
             }
-            self.variants[Stores::Cached as usize].code.get()
+            self.variants[Stores::Cached as usize].code.get()?.as_ref()
         })
+    }
+
+    /// Whether the kernel is left to the closures for good.
+    pub fn has_failed(&self) -> bool {
+        matches!(self.variants[Stores::Cached as usize].code.get(), Some(None))
+    }
+
+    #[cold]
+    fn keep(&self, plan: &Plan, stores: Stores, outcome: Result<Code>) -> Option<&Code> {
+        let code = outcome.inspect_err(|error| {
+            tracing::info!(target: "ka", kernel = plan.name, %error, "native code is not used");
+        });
+        self.variants[stores as usize].code.get_or_init(|| code.ok()).as_ref()
     }
 }

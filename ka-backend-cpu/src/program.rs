@@ -177,7 +177,7 @@ impl Program for CpuProgram {
     }
 
     fn code(&self) -> String {
-        match self.native.as_ref().filter(|_| Llvm::version().is_ok()) {
+        match self.native.as_ref().filter(|native| !native.has_failed() && Llvm::version().is_ok()) {
             Some(native) => native::module(&self.plan, &native.layout, Stores::Cached, "kernel"),
             None => self.plan.to_string(),
         }

@@ -198,3 +198,20 @@ fn idle_lanes_of_a_gather_read_only_what_active_lanes_do() {
         assert!(out.into_iter().zip(0..).all(|(found, x)| found == x % 2 * (x ^ 2)), "{out:?}");
     }
 }
+
+#[test]
+fn a_thread_with_a_small_stack_can_make_a_kernel_worth_compiling() {
+    let (backend, items) = (CpuBackend::new(Executor::Both).unwrap(), 16 << 20);
+    let (program, memory) = (backend.compile(&kernels::hash(100)).unwrap(), backend.allocate(4 * items).unwrap());
+    let (grid, mut last) = (Grid { items: [items as u32, 1, 1], group: [1; 3] }, [0; 4]);
+    // SAFETY: the memory has a word for each item, and no other thread uses it.
+    let launch = || unsafe {
+        backend.start(&*program, &grid, &[], &[&*memory]).unwrap();
+        backend.read(&*memory, 4 * (items - 1), &mut last).unwrap();
+    };
+    std::thread::scope(|scope| {
+        drop(std::thread::Builder::new().stack_size(32 << 10).spawn_scoped(scope, launch).unwrap())
+    });
+    let hash = (0..100).fold(items as u32 - 1, |state, _| (state ^ state >> 7).wrapping_mul(0x2C1B_3C6D));
+    assert_eq!(u32::from_le_bytes(last), hash);
+}
