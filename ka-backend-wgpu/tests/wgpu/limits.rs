@@ -89,7 +89,7 @@ fn local_arrays_have_a_limit() {
 }
 
 #[test]
-fn long_chain_of_else_ifs_runs() {
+fn long_chain_of_else_ifs_runs_up_to_the_adapters_limit() {
     fn chain(b: &mut Builder, id: Value, arms: std::ops::Range<i64>) {
         let (is_this_arm, square) =
             (b.compare_with(CompareOp::Eq, id, arms.start), b.integer(Type::I32, arms.start.pow(2)));
@@ -102,8 +102,13 @@ fn long_chain_of_else_ifs_runs() {
         b.branch(is_this_arm, then, otherwise);
     }
     let Some(backend) = open(Extensions::NONE) else { return };
-    let kernel = kernel(&[Stored::I32], |b, id| chain(b, id, 0..200));
-    assert!(run(&backend, &kernel, &[], 200).into_iter().eq((0..200).map(|x| x * x)));
+    let with_arms = |arms: u64| kernel(&[Stored::I32], |b, id| chain(b, id, 0..arms as i64));
+    let is_lavapipe = backend.description().summary.contains("llvmpipe");
+    let arms = if is_lavapipe { 72 } else { 200 };
+    assert!(run(&backend, &with_arms(arms), &[], arms as usize).into_iter().eq((0..arms).map(|x| x * x)));
+    if is_lavapipe {
+        assert_fails(backend.compile(&with_arms(arms + 1)), ErrorKind::Unsupported, "73 deep");
+    }
 }
 
 #[test]
