@@ -66,7 +66,7 @@ fn a_loan_holds_off_the_replays_of_other_threads_that_use_its_elements() {
     on_each_device(|device| {
         let mut counts = device.zeros([2])?;
         let recordings = [0..1, 1..2]
-            .map(|part| device.record(|| device.launch(part.clone(), bump(&mut *counts.slice_mut(part)?))).unwrap());
+            .map(|part| device.record(|| device.launch(part.clone(), bump(&mut counts.slice_mut(part)?))).unwrap());
         let ([of_lent, of_other], has_replayed) = (&recordings, AtomicBool::new(false));
         let lent = counts.slice(0..1)?;
         std::thread::scope(|scope| {
@@ -102,7 +102,7 @@ fn an_index_that_items_race_on_has_one_value_for_its_check_and_its_use() {
         }
         let rows = if device.description().limits.queued { 8 } else { 20_000 };
         let (mut places, mut out) = (device.tabulate(128, |[i]| i as u32)?, device.zeros([64])?);
-        let code = device.launch([rows, 128], scatter(&mut places, &mut *out.slice_mut(0..4)?))?.code();
+        let code = device.launch([rows, 128], scatter(&mut places, &mut out.slice_mut(0..4)?))?.code();
         let out = out.to_vec()?;
         assert!(out.iter().zip(1..).all(|(&found, own)| found == 0 || (found == own && own <= 4)), "{out:?}");
         // LLVM may give each use of a racing load another value, unless it is frozen.
