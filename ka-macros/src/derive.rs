@@ -6,6 +6,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Fields, Generics, Member, Type, parse_quote};
 
+use crate::derives::derives_clone;
 use crate::hiding::refuse_hiding;
 use crate::twin::{hidden, mentions, private_ident};
 
@@ -15,11 +16,13 @@ struct Variant<'a> {
     path: TokenStream,
     members: Vec<Member>,
     types: Vec<&'a Type>,
+    is_tuple: bool,
 }
 
 impl<'a> Variant<'a> {
     fn new(name: &'a Ident, path: TokenStream, fields: &'a Fields) -> Self {
-        Self { name, path, members: fields.members().collect(), types: fields.iter().map(|field| &field.ty).collect() }
+        let (members, types) = (fields.members().collect(), fields.iter().map(|field| &field.ty).collect());
+        Self { name, path, members, types, is_tuple: matches!(fields, Fields::Unnamed(_)) }
     }
 }
 
@@ -74,24 +77,55 @@ impl Derive<'_> {
         matches!(&self.input.data, Data::Enum(data) if data.variants.iter().all(is_unit))
     }
 
+    /// Whether `as` gives its discriminant.
+    fn can_be_cast(&self) -> bool {
+        let allows = |variant: &syn::Variant| {
+            matches!(variant.fields, Fields::Unit) || variant.fields.is_empty() && variant.discriminant.is_none()
+        };
+        matches!(&self.input.data, Data::Enum(data) if data.variants.iter().all(allows))
+    }
+
+    /// The methods that tell variants apart.
+    fn variant_numbers(&self) -> TokenStream {
+        let (paths, numbers) = (self.variants.iter().map(|variant| &variant.path), 0..self.variants.len());
+        let constructors =
+            self.variants.iter().map(|variant| if variant.is_tuple { variant.path.clone() } else { quote!(()) });
+        let constructor = private_ident("constructor");
+        quote! {
+            #[inline]
+            fn variant(&self) -> usize {
+                match self { #(#paths { .. } => #numbers),* }
+            }
+
+            fn variant_made_by(#constructor: ::core::any::TypeId) -> ::core::option::Option<usize> {
+                __ka::place_among(&[#(__ka::type_id_of(#constructors)),*], #constructor)
+            }
+        }
+    }
+
     /// Has no bounds, so that a local of this type can hold what no argument can, such as a closure.
     fn record(&self) -> TokenStream {
         let variants = self.variants.iter().map(|Variant { name, path, members, .. }| {
             let name = name.unraw().to_string();
             let fields = members.iter().map(crate::body::member_name);
-            let discriminant = if self.is_plain_enum() { quote!(#path as i128) } else { quote!(0) };
+            let discriminant = if self.can_be_cast() { quote!(#path {} as i128) } else { quote!(0) };
             quote!(__ka::Variant { name: #name, fields: &[#(#fields),*], discriminant: #discriminant })
         });
         let name = self.input.ident.unraw().to_string();
         let kind = if self.is_enum { quote!(Enum) } else { quote!(Struct) };
         let header = self.header(&self.input.generics, quote!(__ka::Record));
         let named = self.header(&self.input.generics, quote!(__ka::probes::Named));
+        let (derives_clone, variant_numbers) = (derives_clone(self.input), self.variant_numbers());
         quote! {
             #named {}
             #[diagnostic::do_not_recommend]
             #header {
-                const DECLARATION: &'static __ka::Declaration =
-                    &__ka::Declaration { name: #name, kind: __ka::RecordKind::#kind, variants: &[#(#variants),*] };
+                const DECLARATION: &'static __ka::Declaration = &__ka::Declaration {
+                    derives_clone: #derives_clone,
+                    ..__ka::Declaration::new(#name, __ka::RecordKind::#kind, &[#(#variants),*])
+                };
+
+                #variant_numbers
             }
         }
     }
@@ -146,10 +180,8 @@ impl Derive<'_> {
         let last = self.variants.len() - 1;
         let read_tag = if self.is_enum { quote!(<u32 as ::ka::Element>::from_words(#words)) } else { quote!(0) };
         let [value, bytes, field] = ["value", "bytes", "field"].map(private_ident);
-        let tags =
-            self.variants.iter().zip(0_u32..).map(|(Variant { path, .. }, number)| quote!(#path { .. } => #number));
         let write_tag = self.is_enum.then(|| {
-            quote!(<u32 as ::ka::Element>::to_bytes(#value.map(|#field| match #field { #(#tags),* }).as_ref(), #bytes);)
+            quote!(<u32 as ::ka::Element>::to_bytes(#value.map(|#field| __ka::Record::variant(#field) as u32).as_ref(), #bytes);)
         });
         let writes = self
             .variants
@@ -191,6 +223,10 @@ impl Derive<'_> {
             #header {
                 fn eq_marked_as_device(&self, _: &Self) -> __ka::Twin<impl __ka::Body, bool> {
                     __ka::variant_equality(|| __ka::Intrinsic::SameVariant(|a, b| [#(#paths),*][a] == [#(#paths),*][b]))
+                }
+
+                fn ne_marked_as_device(&self, _: &Self) -> __ka::Twin<impl __ka::Body, bool> {
+                    __ka::variant_equality(|| __ka::Intrinsic::SameVariant(|a, b| [#(#paths),*][a] != [#(#paths),*][b]))
                 }
             }
         }

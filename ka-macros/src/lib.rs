@@ -5,6 +5,7 @@
 
 mod body;
 mod derive;
+mod derives;
 mod device;
 mod func;
 mod hiding;

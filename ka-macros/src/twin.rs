@@ -237,6 +237,11 @@ pub fn twin_body(
         Source::Library(block) => translate(block, None).into_code(&returns),
     };
     let returning = closure_arity.map(|arity| format_ident!("returning{arity}")).into_iter();
+    // Probes in the copy need the result's type before rustc would get it from the twin's.
+    let result = match &original.output {
+        ReturnType::Type(_, ty) if !mentions(quote!(#ty), &["impl".to_owned()]) => quote!(#ty),
+        _ => quote!(_),
+    };
     let hiding = if let Source::User(_, Surroundings { of_trait: Some(path), .. }) = source {
         let (of_trait, method) = (body::last_name(path), original.ident.unraw().to_string());
         let marker = impl_marker();
@@ -248,6 +253,7 @@ pub fn twin_body(
         #(let #names = #sites;)*
         ::ka::__private::twin(move |#returns| {
             use ::ka::__private::{self as __ka, methods::*};
+            let #returns: __ka::Site<#result> = #returns;
             #(let #returns = __ka::#returning(#returns);)*
             __ka::callee(#first, #returns, #code) #hiding
         })

@@ -55,10 +55,10 @@ impl<const N: usize> Item<N> {
 }
 
 impl<const N: usize> Record for Item<N> {
-    const DECLARATION: &'static Declaration = &Declaration {
-        name: "Item",
-        kind: RecordKind::Struct,
-        variants: &[Variant {
+    const DECLARATION: &'static Declaration = &Declaration::new(
+        "Item",
+        RecordKind::Struct,
+        &[Variant {
             name: "Item",
             fields: &[
                 "global",
@@ -73,7 +73,7 @@ impl<const N: usize> Record for Item<N> {
             ],
             discriminant: 0,
         }],
-    };
+    );
 }
 
 #[device(library)]

@@ -56,6 +56,6 @@ pub mod __private {
     pub use crate::space::pack;
     pub use crate::twin::tags::decode;
     pub use crate::twin::*;
-    pub use crate::types::{Bytes, Declaration, Flat, Record, RecordKind, Ty, Variant, Words};
+    pub use crate::types::{Bytes, Declaration, Flat, Record, RecordKind, Ty, Variant, Words, place_among, type_id_of};
     pub use crate::types::{decode_into, element_bytes, encode, with_decoded, zeroed_vec};
 }

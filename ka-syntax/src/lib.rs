@@ -6,7 +6,7 @@
 mod pattern;
 mod primitive;
 
-pub use pattern::{Binding, Pattern, Sequence};
+pub use pattern::{Binding, Pattern, RecordPath, Sequence};
 pub use primitive::Primitive;
 use serde::{Deserialize, Serialize};
 
@@ -103,8 +103,8 @@ pub enum ExprKind {
     Record {
         /// Its type.
         site: Site,
-        /// The last name of its path.
-        variant: String,
+        /// The struct or the variant.
+        path: RecordPath,
         /// The fields, in the order in which they are evaluated.
         fields: Vec<(String, Expr)>,
         /// What follows `..`.
@@ -149,7 +149,7 @@ pub enum ExprKind {
     Continue(Target),
     /// `return`.
     Return(Option<Expr>),
-    /// `?` on an `Option`. The site has the type that it returns.
+    /// `?`; the site has the types of the operand and of what it returns.
     Try(Site, Expr),
     /// Faults with the message unless the condition holds. Without a condition it always does.
     Assert(Option<Expr>, Format),

@@ -9,10 +9,10 @@ use crate::{Expr, Literal, Local, Site};
 pub enum Pattern {
     /// `_`.
     Any,
-    /// Binds a variable to a value that the inner pattern matches.
-    Bind(Local, Binding, Box<Pattern>),
-    /// Assigns to a place.
-    Place(Expr),
+    /// Binds a variable to a value that the inner pattern matches. Under a `&` pattern, a site has its type.
+    Bind(Local, Binding, Option<Site>, Box<Pattern>),
+    /// Assigns to a place. If a closure may have consumed the place, a site says whether its type is `Copy`.
+    Place(Expr, Option<Site>),
     /// A literal, of the matched value's type.
     Literal(Literal),
     /// A constant.
@@ -22,11 +22,22 @@ pub enum Pattern {
     /// `&` or `&mut`.
     Reference(Box<Pattern>),
     /// A tuple or an array, or with a name a tuple struct or a variant.
-    Sequence(Option<String>, Sequence),
+    Sequence(Option<RecordPath>, Sequence),
     /// A struct or a variant, and the fields that are named.
-    Record(String, Vec<(String, Pattern)>),
+    Record(RecordPath, Vec<(String, Pattern)>),
     /// Alternatives.
     Or(Vec<Pattern>),
+}
+
+/// The path of a struct or a variant.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RecordPath {
+    /// Its last name.
+    pub name: String,
+    /// Says which variant it is, where an import may have renamed it.
+    pub site: Option<Site>,
+    /// Whether neither braces nor parentheses follow it, so that it may be a constant.
+    pub is_alone: bool,
 }
 
 /// How a variable is bound.
@@ -56,7 +67,7 @@ pub struct Sequence {
 impl Pattern {
     fn parts_mut(&mut self) -> Vec<&mut Self> {
         match self {
-            Self::Bind(_, _, inner) | Self::Reference(inner) => vec![inner],
+            Self::Bind(.., inner) | Self::Reference(inner) => vec![inner],
             Self::Sequence(_, Sequence { parts, .. }) | Self::Or(parts) => parts.iter_mut().collect(),
             Self::Record(_, fields) => fields.iter_mut().map(|(_, field)| field).collect(),
             _ => Vec::new(),
@@ -67,7 +78,7 @@ impl Pattern {
     pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self)
             || match self {
-                Self::Bind(_, _, inner) | Self::Reference(inner) => inner.any(test),
+                Self::Bind(.., inner) | Self::Reference(inner) => inner.any(test),
                 Self::Sequence(_, Sequence { parts, .. }) | Self::Or(parts) => parts.iter().any(|part| part.any(test)),
                 Self::Record(_, fields) => fields.iter().any(|(_, field)| field.any(test)),
                 _ => false,

@@ -6,6 +6,7 @@ mod same;
 mod abstraction;
 mod arguments;
 mod arrays;
+mod bindings;
 mod built_lists;
 mod choosing;
 mod combinations;
@@ -15,6 +16,8 @@ mod control;
 mod delayed;
 #[path = "../support/devices.rs"]
 mod devices;
+mod edges;
+mod enums;
 mod faults;
 mod first_example;
 mod floats;

@@ -1,25 +1,6 @@
 //! A name means in a kernel what it means to rustc, or the kernel is refused.
 
-use ka::ErrorKind;
 use ka::prelude::*;
-
-use crate::devices::on_each_device;
-use crate::same::assert_error;
-
-/// Asserts that a kernel that computes an `f32` from the `f32` named `x` is refused with these words.
-macro_rules! refused {
-    (|$x:ident| $value:expr, $($words:expr),+) => {{
-        #[kernel]
-        fn run(item: Item, out: &mut View<f32>, $x: f32) {
-            out[item.global()] = $value;
-        }
-        on_each_device(|device| {
-            let compiled = device.compile(1, run(&mut device.zeros([1])?, 1.0));
-            assert_error(compiled, ErrorKind::Compile, &["names.rs:", $($words),+]);
-            Ok(())
-        });
-    }};
-}
 
 #[device]
 pub trait Solid {

@@ -41,6 +41,21 @@ macro_rules! same {
     }};
 }
 
+/// Asserts that a kernel that computes an `f32` from the `f32` named `x` is refused with these words.
+macro_rules! refused {
+    (|$x:ident| $value:expr, $($words:expr),+) => {{
+        #[kernel]
+        fn run(item: Item, out: &mut View<f32>, $x: f32) {
+            out[item.global()] = $value;
+        }
+        crate::devices::on_each_device(|device| {
+            let compiled = device.compile(1, run(&mut device.zeros([1])?, 1.0));
+            crate::same::assert_error(compiled, ka::ErrorKind::Compile, &[concat!(file!(), ":"), $($words),+]);
+            Ok(())
+        });
+    }};
+}
+
 /// Whether a launch was refused, as it must be, because the device has no `f64`.
 pub fn lacks_f64<T>(device: &Device, launched: &ka::Result<T>) -> bool {
     !device.description().limits.f64 && launched.as_ref().is_err_and(|error| error.to_string().contains("f64"))

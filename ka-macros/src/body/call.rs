@@ -13,6 +13,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, ExprPath, Path, PathSegment, parse_quote_spanned};
 
 use super::format::as_text;
+use super::variant::Fields;
 use super::{Both, Translator, node, tag_list};
 use crate::twin::twin_name;
 
@@ -145,16 +146,15 @@ impl Translator<'_> {
         let fields = (0..).map(|number: usize| number.to_string()).zip(values).collect();
         // With braces, rustc refuses a name that is really a function or a constant.
         let arguments = quote_spanned!(span=> { #(#members: #tokens),* });
-        let kind = ExprKind::Record { site, variant: last_name(&path.path), fields, rest: None };
-        (node(kind, span), quote_spanned!(span=> __ka::is(#variable, #path #arguments)))
+        let written = call.map_or(Fields::None, |call| Fields::Numbered(call.args.len()));
+        let (tree, check) = self.record_path(&path.path, written, &variable);
+        let kind = ExprKind::Record { site, path: tree, fields, rest: None };
+        (node(kind, span), quote_spanned!(span=> __ka::is({ #check #variable }, #path #arguments)))
     }
 
     fn call_site(&mut self, owner: &TokenStream, span: Span) -> (Site, Ident) {
         let list = tag_list();
-        self.sites.add(
-            span,
-            |site| quote_spanned!(site.span()=> __ka::tags::call(#site, (&#site).result_if_known(), #owner, #list);),
-        )
+        self.sites.add(span, |site| quote_spanned!(site.span()=> __ka::tags::call(#site, #owner, #list);))
     }
 
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Both {
@@ -222,19 +222,19 @@ impl Translator<'_> {
         let opened = self.scopes.open();
         self.scopes.open_closure();
         self.sites.enter_closure();
-        let (params, param_tokens): (Vec<_>, Vec<_>) =
+        let ((params, param_tokens), ties): ((Vec<_>, Vec<_>), Vec<_>) =
             closure.inputs.iter().map(|input| self.irrefutable(input)).unzip();
         let bound = self.scopes.bound_since(opened);
         let named = |name: Ident| Some((self.scopes.find(&name)?.0, name.unraw().to_string()));
         let names = bound.into_iter().filter_map(named).collect();
         let (body, body_tokens) = self.expr(&closure.body);
         self.sites.leave_closure();
-        let captures = self.scopes.close_closure();
+        let captures = self.scopes.close_closure(closure.capture.is_some());
         self.scopes.close(opened);
         let syn::ExprClosure { lifetimes, capture, output, .. } = closure;
         // A closure is borrow-checked apart from the function round it.
         let never_run: Expr = parse_quote_spanned!(span=> loop {});
-        let tokens = quote!(#lifetimes #capture |#(#param_tokens),*| #output { #never_run; #body_tokens });
+        let tokens = quote!(#lifetimes #capture |#(#param_tokens),*| #output { #never_run; #(#ties)* #body_tokens });
         (
             node(ExprKind::Closure(Rc::new(Closure { moves: capture.is_some(), captures, params, names, body })), span),
             tokens,

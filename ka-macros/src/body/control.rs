@@ -1,12 +1,15 @@
 //! Blocks and control flow.
 
-use ka_syntax::{Arm, ExprKind, Pattern, Stmt};
+use ka_syntax::{Arm, ExprKind, Stmt};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Pat};
 
+use super::items::Declared;
+use super::pattern::{Probe, probed};
 use super::{Both, Translator, node};
+use crate::twin::private_ident;
 
 impl Translator<'_> {
     pub(super) fn control(&mut self, expr: &Expr) -> Both {
@@ -21,8 +24,8 @@ impl Translator<'_> {
             Expr::If(branch) => self.branch(branch),
             Expr::Let(test) => {
                 let (value, value_tokens) = self.expr(&test.expr);
-                let (pattern, pattern_tokens) = self.refutable(&test.pat);
-                let (token, value_tokens) = (test.let_token, self.with_pattern_constants(value_tokens));
+                let ((pattern, pattern_tokens), probes) = self.refutable(&test.pat);
+                let (token, value_tokens) = (test.let_token, probed(value_tokens, probes));
                 (node(ExprKind::Let(pattern, value), token.span), quote!(#token #pattern_tokens = #value_tokens))
             }
             Expr::Match(choice) => self.choice(choice),
@@ -50,8 +53,9 @@ impl Translator<'_> {
             }
             Expr::Try(syn::ExprTry { expr, question_token, .. }) => {
                 let (value, tokens) = self.expr(expr);
-                let (site, variable) = self.probed_site("declared", "ty_if_known", question_token.span);
-                let tokens = quote!(({ if false { return __ka::value_at(#variable); } #tokens }) #question_token);
+                let (site, variable) = self.probed_site("question", "error_conversion", question_token.span);
+                let returned = quote!(if false { return __ka::returned(#variable); });
+                let tokens = quote!(({ #returned __ka::left(#variable, #tokens) }) #question_token);
                 (node(ExprKind::Try(site, value), question_token.span), tokens)
             }
             _ => self.reject(expr, "kernels do not support this kind of expression"),
@@ -59,17 +63,15 @@ impl Translator<'_> {
     }
 
     pub(super) fn block(&mut self, block: &syn::Block) -> Both {
+        self.block_ending(block, Self::expr)
+    }
+
+    /// A block whose last expression `ending` translates.
+    pub(super) fn block_ending(&mut self, block: &syn::Block, ending: impl Fn(&mut Self, &Expr) -> Both) -> Both {
         let (opened, outer_rows) = (self.scopes.open(), self.sites.enter_block());
         let (mut statements, mut tail, mut copy) = (Vec::new(), None, TokenStream::new());
-        for statement in &block.stmts {
-            if let syn::Stmt::Item(
-                syn::Item::Fn(syn::ItemFn { sig: syn::Signature { ident, .. }, .. })
-                | syn::Item::Const(syn::ItemConst { ident, .. }),
-            ) = statement
-            {
-                self.scopes.declare_item(ident);
-            }
-        }
+        let declared = Declared::by(block);
+        declared.names.iter().for_each(|name| self.scopes.declare_item(name));
         for (number, statement) in block.stmts.iter().enumerate() {
             let ((tree, tokens), semicolon) = match statement {
                 syn::Stmt::Local(local) => {
@@ -80,6 +82,9 @@ impl Translator<'_> {
                 syn::Stmt::Item(item) => {
                     copy.extend(quote!(#item));
                     continue;
+                }
+                syn::Stmt::Expr(expr, semicolon @ None) if number + 1 == block.stmts.len() => {
+                    (ending(self, expr), semicolon)
                 }
                 syn::Stmt::Expr(expr, semicolon) => (self.expr(expr), semicolon),
                 syn::Stmt::Macro(call) => (self.macro_call(&call.mac), &call.semi_token),
@@ -96,7 +101,7 @@ impl Translator<'_> {
         }
         self.scopes.close(opened);
         self.sites.leave_block(outer_rows);
-        let span = block.brace_token.span.join();
+        let (span, copy) = (block.brace_token.span.join(), self.refusing_hidden_variables(&declared, copy));
         (node(ExprKind::Block(statements, tail), span), quote_spanned!(span=> { #copy }))
     }
 
@@ -105,8 +110,13 @@ impl Translator<'_> {
         let Some(init) = &local.init else { return self.declaration(local, statements) };
         let (value, value_tokens) = self.expr(&init.expr);
         let (otherwise, otherwise_tokens) = self.optional(init.diverge.as_ref().map(|(_, block)| &**block));
-        let (pattern, pattern_tokens) =
-            if otherwise.is_some() { self.refutable(&local.pat) } else { self.irrefutable(&local.pat) };
+        let ((pattern, pattern_tokens), probes, ties) = if otherwise.is_some() {
+            let (pattern, probes) = self.refutable(&local.pat);
+            (pattern, probes, quote!())
+        } else {
+            let (pattern, ties) = self.irrefutable(&local.pat);
+            (pattern, Vec::new(), ties)
+        };
         if pattern.binds_in_alternatives() {
             self.errors.add(&local.pat, "in a kernel, `let` cannot bind inside `|` alternatives; use `match`");
         }
@@ -117,18 +127,24 @@ impl Translator<'_> {
         };
         self.knowledge.note_binding(&pattern, known);
         statements.push(Stmt::Let(pattern, value, otherwise));
-        let constants = std::mem::take(&mut self.pattern_constants);
-        match otherwise_tokens {
-            Some(otherwise) => quote!(#constants #token #pattern_tokens = (#value_tokens) else #otherwise;),
-            None => quote!(#constants #token #pattern_tokens = #value_tokens;),
-        }
+        let Some(otherwise) = otherwise_tokens else { return quote!(#token #pattern_tokens = #value_tokens; #ties) };
+        let value = match &local.pat {
+            // The probes must see the value after its coercion.
+            Pat::Type(syn::PatType { ty, .. }) => {
+                let coerced = private_ident("coerced");
+                quote!({ let #coerced: #ty = #value_tokens; #coerced })
+            }
+            _ => value_tokens,
+        };
+        let value = probed(value, probes);
+        quote!(#token #pattern_tokens = (#value) else #otherwise;)
     }
 
     /// `let` without a value.
     fn declaration(&mut self, local: &syn::Local, statements: &mut Vec<Stmt>) -> TokenStream {
         let opened = self.scopes.open();
-        let (_, pattern_tokens) = self.irrefutable(&local.pat);
-        let mut copy = quote!(let #pattern_tokens;);
+        let ((_, pattern_tokens), ties) = self.irrefutable(&local.pat);
+        let mut copy = quote!(let #pattern_tokens; #ties);
         for name in self.scopes.bound_since(opened) {
             let Some((variable, spelling)) = self.scopes.find(&name) else { continue };
             let (site, site_variable) = self.probed_site("declared", "ty_if_known", name.span());
@@ -136,11 +152,6 @@ impl Translator<'_> {
             copy.extend(quote!(__ka::at(#site_variable, &#spelling);));
         }
         copy
-    }
-
-    fn with_pattern_constants(&mut self, value: TokenStream) -> TokenStream {
-        let constants = std::mem::take(&mut self.pattern_constants);
-        if constants.is_empty() { value } else { quote!(({ #constants #value })) }
     }
 
     fn branch(&mut self, branch: &syn::ExprIf) -> Both {
@@ -158,26 +169,25 @@ impl Translator<'_> {
     fn choice(&mut self, choice: &syn::ExprMatch) -> Both {
         self.note_condition(choice.match_token.span, &choice.expr);
         let (value, value_tokens) = self.expr(&choice.expr);
-        let (mut arms, mut arm_tokens, mut constants) = (Vec::new(), Vec::new(), TokenStream::new());
+        let (mut arms, mut arm_tokens, mut probes) = (Vec::new(), Vec::new(), Vec::new());
         for arm in &choice.arms {
-            let (arm, tokens) = self.arm(arm, &mut constants);
+            let (arm, tokens) = self.arm(arm, &mut probes);
             arms.push(arm);
             arm_tokens.push(tokens);
         }
-        self.pattern_constants = constants;
-        let (token, value_tokens) = (choice.match_token, self.with_pattern_constants(value_tokens));
+        let (token, value_tokens) = (choice.match_token, probed(value_tokens, probes));
         (node(ExprKind::Match(value, arms), token.span), quote!(#token #value_tokens { #(#arm_tokens,)* }))
     }
 
-    /// One arm. The statements that tag its pattern's constants are added to `constants`.
-    fn arm(&mut self, arm: &syn::Arm, constants: &mut TokenStream) -> Both<Arm> {
+    /// One arm. Its pattern's probes are added to `probes`.
+    fn arm(&mut self, arm: &syn::Arm, probes: &mut Vec<Probe>) -> Both<Arm> {
         let opened = self.scopes.open();
         let (pattern, guard) = match &arm.pat {
             Pat::Guard(guarded) => (&*guarded.pat, Some(&*guarded.guard)),
             pattern => (pattern, None),
         };
-        let (pattern, pattern_tokens): Both<Pattern> = self.refutable(pattern);
-        constants.extend(std::mem::take(&mut self.pattern_constants));
+        let ((pattern, pattern_tokens), own) = self.refutable(pattern);
+        probes.extend(own);
         let ((guard, guard_tokens), (body, body_tokens)) = (self.optional(guard), self.expr(&arm.body));
         self.scopes.close(opened);
         let guard_tokens = guard_tokens.map(|tokens| quote!(if #tokens));
@@ -213,11 +223,11 @@ impl Translator<'_> {
         let (items, items_tokens) = self.expr(expr);
         let opened = self.scopes.open();
         let target = self.scopes.open_breakable(label.as_ref(), true);
-        let ((pattern, pattern_tokens), (body, body_tokens)) = (self.irrefutable(pat), self.block(body));
+        let (((pattern, pattern_tokens), ties), (body, body_tokens)) = (self.irrefutable(pat), self.block(body));
         self.scopes.close_breakable();
         self.scopes.close(opened);
         let unroll = attrs.iter().any(|attribute| attribute.path().is_ident("unroll"));
-        let tokens = quote!(#label #for_token #pattern_tokens in #items_tokens #body_tokens);
+        let tokens = quote!(#label #for_token #pattern_tokens in #items_tokens { #ties #body_tokens });
         (node(ExprKind::For { target, pattern, items, body, unroll }, for_token.span), tokens)
     }
 }

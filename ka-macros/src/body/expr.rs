@@ -1,13 +1,14 @@
 //! Operators, places and aggregates.
 
-use ka_syntax::{ExprKind, LiteralType};
+use ka_syntax::{ExprKind, LiteralType, RecordPath};
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, RangeLimits, UnOp};
 
 use super::known::Known;
 use super::literal::as_literal;
+use super::variant::Fields;
 use super::{Both, Translator, member_name, node};
 
 enum OperatorKind {
@@ -171,11 +172,7 @@ impl Translator<'_> {
             let kind = ExprKind::BuiltIn { method: method.to_owned(), operands: [left, right], is_concrete };
             return (node(kind, span), quote_spanned!(span=> (#a #op #b)));
         }
-        let (site, variable) = if is_compound {
-            self.probed_site(method, "has_primitive_operands", span)
-        } else {
-            self.site(method, span)
-        };
+        let (site, variable) = self.operator_site(method, is_compound.then_some("has_primitive_operands"), span);
         let [(left, a), (right, b)] = [(left, 0), (right, 1)].map(|(done, side)| {
             done.unwrap_or_else(|| {
                 self.literal_or_expr(sides[usize::from(side)], Some(LiteralType::Operand(site, side)))
@@ -208,26 +205,30 @@ impl Translator<'_> {
         let (ty, span) = (&cast.ty, cast.as_token.span);
         let (site, variable) = self.site("type_name", span);
         // The cast's type reaches a literal through `!`, `-` and braces, so the copy must leave that path as it is.
-        let (tree, tokens) = match cast_literal_steps(&cast.expr) {
-            Some(_) => (self.cast_operand(&cast.expr, site), cast.expr.to_token_stream()),
-            None => self.expr(&cast.expr),
-        };
+        let (tree, tokens) =
+            if ends_in_literal(&cast.expr) { self.cast_operand(&cast.expr, site) } else { self.expr(&cast.expr) };
         (node(ExprKind::Cast(site, tree), span), quote_spanned!(span=> __ka::is(#variable, (#tokens) as #ty)))
     }
 
-    /// The tree of an operand for which `cast_literal_steps` holds.
-    fn cast_operand(&mut self, operand: &Expr, cast: ka_syntax::Site) -> ka_syntax::Expr {
-        match cast_literal_steps(operand).flatten() {
-            None => self.literal_or_expr(operand, Some(LiteralType::Cast(cast))).0,
-            Some(inner) => {
-                let tree = self.cast_operand(inner, cast);
-                let Expr::Unary(unary) = operand else { return tree };
-                let (span, method) = (unary.op.span(), if matches!(unary.op, UnOp::Neg(_)) { "neg" } else { "not" });
-                let (method, list) = (Ident::new(method, span), super::tag_list());
+    /// An operand for which `ends_in_literal` holds.
+    fn cast_operand(&mut self, operand: &Expr, cast: ka_syntax::Site) -> Both {
+        match operand {
+            _ if as_literal(operand).is_some() => self.literal_or_expr(operand, Some(LiteralType::Cast(cast))),
+            Expr::Unary(syn::ExprUnary { op, expr, .. }) => {
+                let (span, (tree, tokens)) = (op.span(), self.cast_operand(expr, cast));
+                let method = Ident::new(if matches!(op, UnOp::Neg(_)) { "neg" } else { "not" }, span);
                 // Any primitive serves to find the built-in operator.
+                let list = super::tag_list();
                 let (site, _) = self.sites.add(span, |site| quote!(__ka::tags::#method::<i32>(#site, #list);));
-                node(ExprKind::Operator(site, vec![tree]), span)
+                (node(ExprKind::Operator(site, vec![tree]), span), quote!(#op (#tokens)))
             }
+            Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
+                self.cast_operand(expr, cast)
+            }
+            Expr::Block(syn::ExprBlock { label: None, block, .. }) => {
+                self.block_ending(block, |this, tail| this.cast_operand(tail, cast))
+            }
+            _ => self.reject(operand, "give the number that ends this block a suffix, such as `1_u32`"),
         }
     }
 
@@ -238,7 +239,7 @@ impl Translator<'_> {
             return self.reject(range, "kernels cannot slice by a range; pass the start and the end beside the array");
         }
         let (at, at_tokens) = self.expr(&index.index);
-        let (site, variable) = self.probed_site("index", "index_mut_if_any", span);
+        let (site, variable) = self.operator_site("index", Some("index_mut_if_any"), span);
         let tokens = quote_spanned!(span=> (*#base_tokens.index_in_a_kernel(#variable, #at_tokens)));
         (node(ExprKind::Index(site, base, at), span), tokens)
     }
@@ -256,9 +257,10 @@ impl Translator<'_> {
         let (site, variable) = self.record_site(span);
         let fields = members.iter().copied().map(member_name).zip(values).collect();
         let dots = &record.dot2_token;
-        let tokens =
-            quote_spanned!(span=> __ka::is(#variable, #path { #(#members: #value_tokens,)* #dots #rest_tokens }));
-        (node(ExprKind::Record { site, variant: super::last_name(path), fields, rest }, span), tokens)
+        let (tree, check) = self.record_path(path, Fields::Braces, &variable);
+        let value = quote_spanned!(span=> #path { #(#members: #value_tokens,)* #dots #rest_tokens });
+        let tokens = quote_spanned!(span=> __ka::is({ #check #variable }, #value));
+        (node(ExprKind::Record { site, path: tree, fields, rest }, span), tokens)
     }
 
     fn range(&mut self, range: &syn::ExprRange) -> Both {
@@ -269,21 +271,20 @@ impl Translator<'_> {
         let fields = ["start", "end"].map(str::to_owned).into_iter().zip([start].into_iter().chain(end)).collect();
         let end_tokens = end_tokens.map(|tokens| quote_spanned!(span=> (#tokens)));
         let tokens = quote_spanned!(span=> __ka::is(#variable, (#start_tokens) #limits #end_tokens));
-        (node(ExprKind::Record { site, variant: String::new(), fields, rest: None }, span), tokens)
+        (node(ExprKind::Record { site, path: RecordPath::default(), fields, rest: None }, span), tokens)
     }
 }
 
-/// For a literal under `!`, `-`, parentheses and braces: the expression one step further in, if there is one.
-fn cast_literal_steps(expr: &Expr) -> Option<Option<&Expr>> {
-    let inner = match expr {
-        _ if as_literal(expr).is_some() => return Some(None),
-        Expr::Unary(unary) if !matches!(unary.op, UnOp::Deref(_)) => &*unary.expr,
-        Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => expr,
-        Expr::Block(block) => match block.block.stmts.as_slice() {
-            [syn::Stmt::Expr(tail, None)] => tail,
-            _ => return None,
-        },
-        _ => return None,
-    };
-    cast_literal_steps(inner).map(|_| Some(inner))
+/// Whether an expression is a literal without a suffix, under `!`, `-`, parentheses and braces.
+fn ends_in_literal(expr: &Expr) -> bool {
+    match expr {
+        Expr::Lit(syn::ExprLit { lit: lit @ (syn::Lit::Int(_) | syn::Lit::Float(_)), .. }) => lit.suffix().is_empty(),
+        Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_) | UnOp::Not(_), expr, .. })
+        | Expr::Paren(syn::ExprParen { expr, .. })
+        | Expr::Group(syn::ExprGroup { expr, .. }) => ends_in_literal(expr),
+        Expr::Block(syn::ExprBlock { block, .. }) | Expr::Const(syn::ExprConst { block, .. }) => {
+            matches!(block.stmts.last(), Some(syn::Stmt::Expr(tail, None)) if ends_in_literal(tail))
+        }
+        _ => false,
+    }
 }

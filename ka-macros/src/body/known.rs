@@ -127,7 +127,7 @@ impl Knowledge {
     /// Notes the variables of a pattern that is matched with such a value.
     pub fn note_binding(&mut self, pattern: &Pattern, value: Known) {
         match (pattern, value) {
-            (Pattern::Bind(local, Binding::Plain | Binding::Mutable, inner), value) => {
+            (Pattern::Bind(local, Binding::Plain | Binding::Mutable, _, inner), value) => {
                 self.note_binding(inner, value.clone());
                 self.locals.insert(*local, value);
             }

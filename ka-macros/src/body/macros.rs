@@ -101,7 +101,7 @@ impl Translator<'_> {
         let ([left, right], [a, b]) = (sides, ["left", "right"].map(private_ident));
         let (sides, sides_tokens) = self.expr(&parse_quote_spanned!(span=> (&(#left), &(#right))));
         let opened = self.scopes.open();
-        let (pattern, pattern_tokens) = self.irrefutable(&parse_quote_spanned!(span=> (#a, #b)));
+        let ((pattern, pattern_tokens), _) = self.irrefutable(&parse_quote_spanned!(span=> (#a, #b)));
         let op = if equal { quote_spanned!(span=> ==) } else { quote_spanned!(span=> !=) };
         let prefix = format!("assertion `left {op} right` failed{}", if message.is_empty() { "" } else { ": " });
         let message = Message { prefix: &prefix, arguments: message, suffix: "" };

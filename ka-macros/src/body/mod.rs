@@ -4,15 +4,17 @@ mod call;
 mod control;
 mod expr;
 mod format;
+mod items;
 mod known;
 mod literal;
 mod macros;
 mod pattern;
 mod scope;
 mod sites;
+mod variant;
 
 use ka_syntax::{Expr, ExprKind, Function, Pattern, Site};
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
@@ -20,6 +22,7 @@ use syn::visit_mut::VisitMut;
 
 pub use self::call::last_name;
 use self::known::Knowledge;
+use self::pattern::Probe;
 use self::scope::Scopes;
 use self::sites::{Sites, tag_list};
 use crate::Errors;
@@ -37,7 +40,7 @@ pub struct Translation {
 impl Translation {
     /// An expression of type `Code` that holds the tree, the copy and the tags.
     pub fn into_code(self, returns: &Ident) -> TokenStream {
-        let syntax = proc_macro2::Literal::byte_string(&self.function.encode());
+        let syntax = Literal::byte_string(&self.function.encode());
         let file = if self.is_users { quote!(::core::file!()) } else { quote!("") };
         let tags = self.sites.finish(returns, &self.copy);
         quote!(__ka::Code::Source { syntax: #syntax, file: #file, tags: #tags })
@@ -55,8 +58,8 @@ struct Translator<'a> {
     sites: Sites,
     knowledge: Knowledge,
     conditions: Vec<(u32, String)>,
-    /// Statements that tag the constants of the patterns just read, and must be placed in the copy.
-    pattern_constants: TokenStream,
+    /// Those of the pattern that is being read.
+    probes: Vec<Probe>,
 }
 
 /// Translates a function whose parameters have these patterns and these sites.
@@ -74,14 +77,14 @@ pub fn function<'a>(
     let numbers = signature.generics.type_params().filter(|param| param.bounds.iter().any(is_number));
     translator.knowledge.number_params = numbers.map(|param| param.ident.to_string()).collect();
     for ((pattern, site), input) in params.zip(&signature.inputs) {
-        let (tree, tokens) = translator.irrefutable(pattern);
+        let ((tree, tokens), ties) = translator.irrefutable(pattern);
         if let syn::FnArg::Typed(typed) = input {
             translator.knowledge.note_binding(&tree, translator.knowledge.of_type(&typed.ty));
         }
         let name =
             if let syn::Pat::Ident(binding) = pattern { binding.ident.to_token_stream() } else { quote!(#pattern) };
         trees.push((name.to_string(), tree));
-        copy.extend(quote!(let #tokens = __ka::value_at(#site);));
+        copy.extend(quote!(let #tokens = __ka::value_at(#site); #ties));
     }
     let (body, tokens) = translator.block(block);
     translator.finish(signature.ident.unraw().to_string(), trees, body, quote!(#copy #tokens))
@@ -114,7 +117,7 @@ pub fn host_function(
         } else {
             (ka_syntax::Binding::Plain, quote!())
         };
-        params.insert(0, (name.unraw().to_string(), Pattern::Bind(*local, binding, Box::new(Pattern::Any))));
+        params.insert(0, (name.unraw().to_string(), Pattern::Bind(*local, binding, None, Box::new(Pattern::Any))));
         tokens = quote!((#sign #name, #tokens));
     }
     let translation =
@@ -147,7 +150,7 @@ impl<'a> Translator<'a> {
             sites: Sites::default(),
             knowledge: Knowledge::default(),
             conditions: Vec::new(),
-            pattern_constants: TokenStream::new(),
+            probes: Vec::new(),
         }
     }
 
@@ -167,6 +170,20 @@ impl<'a> Translator<'a> {
     fn probed_site(&mut self, tag: &str, probe: &str, span: Span) -> (Site, Ident) {
         let (tag, probe, list) = (Ident::new(tag, span), Ident::new(probe, span), tag_list());
         self.sites.add(span, |site| quote_spanned!(site.span()=> __ka::tags::#tag(#site, (&#site).#probe(), #list);))
+    }
+
+    /// As `site`, for a tag that needs a mirror of an operator's trait, and may take a probe's answer.
+    fn operator_site(&mut self, tag: &str, probe: Option<&str>, span: Span) -> (Site, Ident) {
+        let (tag, list) = (Ident::new(tag, span), tag_list());
+        // The library's code has no original to agree with, so its mirrors may infer types.
+        let mut gate = if self.type_params.is_some() { Literal::i32_unsuffixed(0) } else { Literal::i32_suffixed(0) };
+        self.sites.add(span, |site| {
+            gate.set_span(site.span());
+            let answer = probe
+                .map(|probe| Ident::new(probe, span))
+                .map(|probe| quote_spanned!(site.span()=> (&#site).#probe(),));
+            quote_spanned!(site.span()=> __ka::tags::#tag(#site, #gate, #answer #list);)
+        })
     }
 
     /// Reports unsupported code, and goes on so as to find more.

@@ -3,7 +3,7 @@
 //! In code from `macro_rules!`, names that look alike can differ by hygiene. A macro can only guess at that, so each
 //! guess leaves a statement in the copy that rustc refuses if it resolves the name otherwise.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use ka_syntax::{Capture, Expr, ExprKind, Local, Site, Target};
 use proc_macro2::{Ident, TokenStream};
@@ -40,6 +40,8 @@ pub struct Scopes {
     closures: Vec<Vec<Capture>>,
     /// Whether an open closure has a `ref mut` binding, through which it may change anything.
     binds_mutably: bool,
+    /// The `mut` variables that a closure without `move` has captured.
+    captured: HashSet<Local>,
     breakables: Vec<Breakable>,
     targets: Target,
     /// In the closure of `func!`, the host's variables that it has used so far.
@@ -89,6 +91,15 @@ impl Scopes {
         self.order[opened..].to_vec()
     }
 
+    /// The variables that no item hides.
+    pub fn visible(&self) -> Vec<&Ident> {
+        let unhidden =
+            self.variables.values().flat_map(|alike| alike.iter().rev().take_while(|each| each.local.is_some()));
+        let mut visible: Vec<&Variable> = unhidden.filter(|variable| variable.name != "self").collect();
+        visible.sort_by_key(|variable| variable.local);
+        visible.into_iter().map(|variable| &variable.name).collect()
+    }
+
     fn new_local(&mut self) -> Local {
         self.locals += 1;
         self.locals - 1
@@ -100,7 +111,7 @@ impl Scopes {
         self.order.push(name.clone());
     }
 
-    /// Notes a function or a constant of the block that starts here.
+    /// Notes an item of the block that starts here.
     pub fn declare_item(&mut self, name: &Ident) {
         self.declare(name, None, false);
     }
@@ -155,10 +166,20 @@ impl Scopes {
     }
 
     /// What the closure that ends here captures.
-    pub fn close_closure(&mut self) -> Vec<Capture> {
+    pub fn close_closure(&mut self, moves: bool) -> Vec<Capture> {
         let mut captures = self.closures.pop().unwrap_or_default();
         captures.iter_mut().for_each(|capture| capture.may_change |= self.binds_mutably);
+        self.captured.extend(captures.iter().filter(|capture| capture.mutable && !moves).map(|capture| capture.local));
         captures
+    }
+
+    /// Whether an earlier closure may have taken the value out of a place.
+    pub fn may_be_consumed(&self, place: &Expr) -> bool {
+        match &*place.kind {
+            ExprKind::Field(base, _) => self.may_be_consumed(base),
+            ExprKind::Local(local) => self.captured.contains(local),
+            _ => false,
+        }
     }
 
     /// Notes that the open closures may change a place, or that they do if the method at a site takes `&mut self`.

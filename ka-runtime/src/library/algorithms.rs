@@ -38,7 +38,7 @@ pub fn integer_bits<T: Element>(integer: T) -> u64 {
 /// The least and the greatest value of a primitive integer type.
 pub fn integer_limits<T: Element>() -> Option<[i128; 2]> {
     match T::ty() {
-        Ty::Scalar(ty) if !ty.is_float() && ty != Primitive::Bool && !T::IS_HALF => {
+        Ty::Scalar(ty) if !ty.is_float() && ty != Primitive::Bool => {
             let least = if ty.is_signed() { -1 << (ty.bits() - 1) } else { 0 };
             Some([least, least + (1 << ty.bits()) - 1])
         }
@@ -55,7 +55,7 @@ pub fn needs_audit<T: Element, const N: usize>(queue: &Queue, results: &View<T, 
 #[cfg(feature = "half")]
 #[device(library)]
 #[intrinsic(Intrinsic::Same)]
-fn reinterpret<A: Element, B: Element>(value: A) -> B {
+pub(super) fn reinterpret<A: Element, B: Element>(value: A) -> B {
     B::from_words(&mut crate::types::Words::Wide(&Flat::of(&value).words))
 }
 

@@ -1,14 +1,15 @@
 //! `half::f16` and `half::bf16` in kernels.
 //!
-//! To lowering each is its 16 bits. As in that crate, an operation works in `f32` and rounds once.
+//! To lowering each is a tuple of its 16 bits, which no built-in operator takes.
+//! As in that crate, an operation works in `f32` and rounds once.
 
 use std::cmp::Ordering;
 
 use half::{bf16, f16};
 use ka_macros::device;
 
+use super::algorithms::reinterpret;
 use super::operators::{by_reference, compound};
-use crate::lower::Intrinsic;
 use crate::types::{Bytes, DeviceType, Element, Flat, Ty, Words};
 
 const SIGN: u16 = 0x8000;
@@ -111,11 +112,13 @@ fn is_less<H: HalfFormat>(a: H, b: H) -> bool {
 #[doc(hidden)]
 #[device(mirror)]
 pub trait HalfMethods: HalfFormat {
-    #[intrinsic(Intrinsic::Same)]
-    fn from_bits(bits: u16) -> Self;
+    fn from_bits(bits: u16) -> Self {
+        reinterpret((bits,))
+    }
 
-    #[intrinsic(Intrinsic::Same)]
-    fn to_bits(self) -> u16;
+    fn to_bits(self) -> u16 {
+        reinterpret::<Self, (u16,)>(self).0
+    }
 
     fn to_f64(self) -> f64 {
         self.to_f32() as f64
@@ -179,7 +182,7 @@ macro_rules! half {
         // SAFETY: it flattens one word.
         unsafe impl DeviceType for $ty {
             fn ty() -> Ty {
-                u16::ty()
+                <(u16,)>::ty()
             }
 
             #[inline]

@@ -10,7 +10,7 @@ use crate::array::{View, ViewIndex};
 use crate::lower::{Arithmetic, Comparison, Intrinsic};
 use crate::twin::Site;
 use crate::twin::tags::{Constant, Indexing};
-use crate::types::{DeviceType, Element, Integer, Number};
+use crate::types::{DeviceType, Element, Number};
 
 /// Declares a mirror, with the message that a user gets who has a plain impl of its trait.
 macro_rules! mirror {
@@ -160,13 +160,24 @@ mirror! {
 
         fn clamp(self, min: Self, max: Self) -> Self {
             assert!(min <= max);
-            self.max(min).min(max)
+            if self < min {
+                min
+            } else if self > max {
+                max
+            } else {
+                self
+            }
+        }
+
+        /// Whether `cmp` gives `Greater`. For built-in types that takes one comparison.
+        fn compares_as_greater(&self, other: &Self) -> bool {
+            self.cmp(other).is_gt()
         }
     }
 }
 
 #[device(mirror)]
-impl<T: Integer> cmp::Ord for T {
+impl<T: Builtin + cmp::Ord> cmp::Ord for T {
     fn cmp(&self, other: &Self) -> Ordering {
         if *self < *other {
             Ordering::Less
@@ -177,11 +188,20 @@ impl<T: Integer> cmp::Ord for T {
         }
     }
 
-    #[intrinsic(Intrinsic::Arithmetic(Arithmetic::Min))]
+    #[intrinsic(Intrinsic::Extreme(Arithmetic::Min))]
     fn min(self, other: Self) -> Self {}
 
-    #[intrinsic(Intrinsic::Arithmetic(Arithmetic::Max))]
+    #[intrinsic(Intrinsic::Extreme(Arithmetic::Max))]
     fn max(self, other: Self) -> Self {}
+
+    fn clamp(self, min: Self, max: Self) -> Self {
+        assert!(min <= max);
+        // This order keeps `self` on a tie with either bound.
+        min.max(self).min(max)
+    }
+
+    #[intrinsic(Intrinsic::Compare(Comparison::Greater))]
+    fn compares_as_greater(&self, other: &Self) -> bool {}
 }
 
 mirror! {
@@ -191,14 +211,14 @@ mirror! {
 }
 
 /// What `base[index]` is in the copy of a body. As a method it goes through references as indexing does.
-pub trait Indexed<I>: Index<I> {
+pub trait Indexed<I>: ops::Index<I> {
     /// Gives the site the types.
     fn index_in_a_kernel(&self, _: Site<Indexing<Self, I>>, index: I) -> &Self::Output {
         &self[index]
     }
 }
 
-impl<A: Index<I> + ?Sized, I> Indexed<I> for A {}
+impl<A: ops::Index<I> + ?Sized, I> Indexed<I> for A {}
 
 mirror! {
     pub trait IndexMut<I>: ops::IndexMut<I> + Index<I> {
@@ -269,9 +289,8 @@ impl<T: std::default::Default + DeviceType> Default for T {}
 
 mirror! {
     pub trait Clone: Element {
-        fn clone(&self) -> Self {
-            *self
-        }
+        #[intrinsic(Intrinsic::Clone)]
+        fn clone(&self) -> Self;
     }
 }
 

@@ -18,13 +18,15 @@ mod sequence;
 
 pub use float::Float;
 
-/// A type whose operators lowering knows: a primitive, or a reference, tuple, array or `Option` of such types.
+/// A type whose operators lowering knows: a primitive, or a reference, tuple, array, `Option` or `Result` of
+/// such types.
 pub trait Builtin {}
 
 impl<T: Builtin> Builtin for &T {}
 impl<T: Builtin> Builtin for &mut T {}
 impl<T: Builtin, const K: usize> Builtin for [T; K] {}
 impl<T: Builtin> Builtin for Option<T> {}
+impl<T: Builtin, E: Builtin> Builtin for Result<T, E> {}
 impl Builtin for std::cmp::Ordering {}
 
 /// The traits that every twin imports.
@@ -45,9 +47,11 @@ pub mod methods {
     pub use super::sequence::{
         ArrayMethods as _, IntoIteratorMethods as _, IteratorMethods as _, RangeMethods as _, SliceMethods as _,
     };
+    pub use crate::twin::Variants as _;
     pub use crate::twin::probes::{
-        KnownResult as _, KnownType as _, MutableIndex as _, NamedReceiver as _, OtherOperands as _,
-        OtherReceiver as _, PrimitiveOperands as _, SharedIndex as _, UnknownResult as _, UnknownType as _,
+        ConvertedError as _, CopyType as _, ElementVariant as _, KeptError as _, KnownType as _, MutableIndex as _,
+        NamedReceiver as _, OtherOperands as _, OtherReceiver as _, OtherType as _, OtherVariant as _,
+        PrimitiveOperands as _, SharedIndex as _, UnknownType as _,
     };
 }
 

@@ -90,6 +90,14 @@ impl<T> OptionMethods<T> for Option<T> {
         if self.is_some() { other } else { None }
     }
 
+    fn ok_or<E>(self, error: E) -> Result<T, E> {
+        if let Some(value) = self { Ok(value) } else { Err(error) }
+    }
+
+    fn ok_or_else<E, F: FnOnce() -> E>(self, error: F) -> Result<T, E> {
+        if let Some(value) = self { Ok(value) } else { Err(error()) }
+    }
+
     fn zip<U>(self, other: Option<U>) -> Option<(T, U)> {
         Some((self?, other?))
     }

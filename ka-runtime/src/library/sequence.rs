@@ -1,5 +1,6 @@
 //! The methods of arrays, ranges and iterators.
 
+use std::any::type_name;
 use std::cmp::Ordering;
 use std::iter::{
     Chain, Cloned, Copied, Enumerate, Filter, FilterMap, FlatMap, Flatten, Map, Product, Rev, Skip, SkipWhile, StepBy,
@@ -10,7 +11,7 @@ use std::slice;
 
 use ka_macros::device;
 
-use crate::lower::{Adapter, Intrinsic};
+use crate::lower::{Adapter, Intrinsic, references};
 use crate::twin::tags::Constant;
 use crate::types::{Element, Number};
 
@@ -47,7 +48,7 @@ impl<T> SliceMethods<T> for [T] {
         T: Copy,
     {
         for entry in self {
-            *entry = value;
+            *entry = cloned(&value);
         }
     }
 
@@ -110,14 +111,21 @@ impl<T> SliceMethods<T> for [T] {
 }
 
 #[device(mirror)]
+#[intrinsic(Intrinsic::Clone)]
+fn cloned<T: Copy>(value: &T) -> T {}
+
+#[device(mirror)]
 fn insertion_sort<T>(entries: &mut [T], mut is_less: impl FnMut(&T, &T) -> bool) {
     if entries.len() <= LONGEST_NETWORK {
         #[unroll]
         for end in 1..entries.len() {
+            // The entry stops at the first that is no greater, even if the order is not total, as with a NaN.
+            let mut moves = true;
             #[unroll]
             for place in (0..end).rev() {
                 let (a, b) = (entries[place], entries[place + 1]);
-                (entries[place], entries[place + 1]) = if is_less(&b, &a) { (b, a) } else { (a, b) };
+                moves = moves && is_less(&b, &a);
+                (entries[place], entries[place + 1]) = if moves { (b, a) } else { (a, b) };
             }
         }
     } else {
@@ -190,10 +198,14 @@ impl<I: Iterator> IteratorMethods<I> for I {
     #[intrinsic(Intrinsic::Adapt(Adapter::Zip))]
     fn zip<U: IntoIterator>(self, other: U) -> Zip<I, U::IntoIter> {}
 
-    #[intrinsic(Intrinsic::Adapt(Adapter::Copied))]
-    fn copied(self) -> Copied<I> {}
+    #[intrinsic(Intrinsic::Adapt(Adapter::Copied { depth: references(type_name::<T>()).0 }))]
+    fn copied<'a, T: Copy + 'a>(self) -> Copied<I>
+    where
+        I: Iterator<Item = &'a T>,
+    {
+    }
 
-    #[intrinsic(Intrinsic::Adapt(Adapter::Copied))]
+    #[intrinsic(Intrinsic::Adapt(Adapter::Cloned))]
     fn cloned<'a, T: Element>(self) -> Cloned<I>
     where
         I: Iterator<Item = &'a T>,
@@ -231,8 +243,9 @@ impl<I: Iterator> IteratorMethods<I> for I {
     #[intrinsic(Intrinsic::Adapt(Adapter::TakeWhile))]
     fn take_while<P: FnMut(&I::Item) -> bool>(self, takes: P) -> TakeWhile<I, P> {}
 
-    #[intrinsic(Intrinsic::Reduce)]
-    fn reduce<F: FnMut(I::Item, I::Item) -> I::Item>(self, combine: F) -> Option<I::Item> {}
+    fn reduce<F: FnMut(I::Item, I::Item) -> I::Item>(self, combine: F) -> Option<I::Item> {
+        reduce_or(self, combine, None)
+    }
 
     fn fold<A, F: FnMut(A, I::Item) -> A>(self, initial: A, combine: F) -> A {
         let (mut total, mut combine) = (initial, combine);
@@ -251,7 +264,7 @@ impl<I: Iterator> IteratorMethods<I> for I {
 
     fn any<F: FnMut(I::Item) -> bool>(&mut self, test: F) -> bool {
         let mut test = test;
-        for item in *self {
+        for item in temporary(self) {
             if test(item) {
                 return true;
             }
@@ -261,7 +274,7 @@ impl<I: Iterator> IteratorMethods<I> for I {
 
     fn all<F: FnMut(I::Item) -> bool>(&mut self, test: F) -> bool {
         let mut test = test;
-        for item in *self {
+        for item in temporary(self) {
             if !test(item) {
                 return false;
             }
@@ -275,7 +288,7 @@ impl<I: Iterator> IteratorMethods<I> for I {
 
     fn find_map<U, F: FnMut(I::Item) -> Option<U>>(&mut self, map: F) -> Option<U> {
         let mut map = map;
-        for item in *self {
+        for item in temporary(self) {
             if let Some(found) = map(item) {
                 return Some(found);
             }
@@ -285,7 +298,7 @@ impl<I: Iterator> IteratorMethods<I> for I {
 
     fn find<P: FnMut(&I::Item) -> bool>(&mut self, test: P) -> Option<I::Item> {
         let mut test = test;
-        for item in *self {
+        for item in temporary(self) {
             if test(&item) {
                 return Some(item);
             }
@@ -295,7 +308,7 @@ impl<I: Iterator> IteratorMethods<I> for I {
 
     fn position<P: FnMut(I::Item) -> bool>(&mut self, test: P) -> Option<usize> {
         let mut test = test;
-        (*self).enumerate().find_map(|(place, item)| test(item).then_some(place))
+        temporary(self).enumerate().find_map(|(place, item)| test(item).then_some(place))
     }
 
     fn last(self) -> Option<I::Item> {
@@ -304,16 +317,16 @@ impl<I: Iterator> IteratorMethods<I> for I {
 
     fn min(self) -> Option<I::Item>
     where
-        I::Item: PartialOrd,
+        I::Item: Ord,
     {
-        self.reduce(|least, item| if item < least { item } else { least })
+        self.reduce(|least, item| if least.compares_as_greater(&item) { item } else { least })
     }
 
     fn max(self) -> Option<I::Item>
     where
-        I::Item: PartialOrd,
+        I::Item: Ord,
     {
-        self.reduce(|most, item| if item < most { most } else { item })
+        self.reduce(|most, item| if most.compares_as_greater(&item) { most } else { item })
     }
 
     fn min_by<F: FnMut(&I::Item, &I::Item) -> Ordering>(self, compare: F) -> Option<I::Item> {
@@ -326,24 +339,52 @@ impl<I: Iterator> IteratorMethods<I> for I {
         self.reduce(|most, item| if compare(&most, &item).is_gt() { most } else { item })
     }
 
-    fn min_by_key<K: PartialOrd, F: FnMut(&I::Item) -> K>(self, key: F) -> Option<I::Item> {
+    fn min_by_key<K: Ord, F: FnMut(&I::Item) -> K>(self, key: F) -> Option<I::Item> {
         let mut key = key;
-        Some(self.map(|item| (key(&item), item)).reduce(|least, next| if next.0 < least.0 { next } else { least })?.1)
+        let keyed = self.map(|item| (key(&item), item));
+        Some(keyed.reduce(|least, next| if least.0.compares_as_greater(&next.0) { next } else { least })?.1)
     }
 
-    fn max_by_key<K: PartialOrd, F: FnMut(&I::Item) -> K>(self, key: F) -> Option<I::Item> {
+    fn max_by_key<K: Ord, F: FnMut(&I::Item) -> K>(self, key: F) -> Option<I::Item> {
         let mut key = key;
-        Some(self.map(|item| (key(&item), item)).reduce(|most, next| if next.0 < most.0 { most } else { next })?.1)
+        let keyed = self.map(|item| (key(&item), item));
+        Some(keyed.reduce(|most, next| if most.0.compares_as_greater(&next.0) { most } else { next })?.1)
     }
 
-    fn sum<S: Number + Sum<I::Item>>(self) -> S {
+    fn sum<S: Number + Sum<I::Item>>(self) -> S
+    where
+        I::Item: Term<S>,
+    {
         self.fold(empty_sum(), |total: S, item| total + number(item))
     }
 
-    fn product<P: Number + Product<I::Item>>(self) -> P {
+    fn product<P: Number + Product<I::Item>>(self) -> P
+    where
+        I::Item: Term<P>,
+    {
         self.fold(P::ONE, |total, item| total * number(item))
     }
 }
+
+#[device(mirror)]
+#[intrinsic(Intrinsic::Reduce)]
+fn reduce_or<I: Iterator, F>(items: I, combine: F, none: Option<I::Item>) -> Option<I::Item> {}
+
+/// The iterator of a method that takes `&mut self`. It must be a temporary, since it has no state to advance.
+#[device(mirror)]
+#[intrinsic(Intrinsic::Temporary)]
+fn temporary<I>(items: &mut I) -> I {}
+
+/// An item for which the standard library has `Sum` and `Product`. Any other would go through a user's impl.
+#[diagnostic::on_unimplemented(
+    message = "in a kernel, `sum` and `product` take numbers of the result's type; use `fold`"
+)]
+pub trait Term<S> {}
+
+#[diagnostic::do_not_recommend]
+impl<S: Number> Term<S> for S {}
+#[diagnostic::do_not_recommend]
+impl<S: Number> Term<S> for &S {}
 
 /// For floats this is negative zero.
 #[device(mirror)]

@@ -1,6 +1,9 @@
 //! Values that come from the host: a kernel's arguments, and constants.
 
+use std::rc::Rc;
+
 use ka_syntax::{Pattern, Primitive};
+use rustc_hash::FxHashMap;
 
 use super::node::{Cell, Kind, Node, ir_type};
 use super::{Edges, Flow, Lowerer, Source};
@@ -8,13 +11,26 @@ use crate::ir::{Buffer, CompareOp, ItemQuery, Layout, Op, Stored, Type};
 use crate::item::Item;
 use crate::twin::Code;
 use crate::twin::tags::Constant;
-use crate::types::{Declaration, Record, RecordKind, Ty};
+use crate::types::{Record, RecordKind, Ty};
 
 /// A value of the host that is being read, in the order in which it was flattened.
 struct Reader<'a> {
     /// A constant's words. An argument's are parameters of the launch.
     words: Option<&'a [u64]>,
     variants: &'a [u32],
+}
+
+/// A constant's type, words and variants.
+type Content = (String, Rc<[u64]>, Rc<[u32]>);
+
+/// The constants that a kernel has used so far.
+#[derive(Default)]
+pub struct Constants {
+    /// By the address of the function that evaluates each.
+    by_source: FxHashMap<usize, Node>,
+    by_content: FxHashMap<Content, Node>,
+    /// The tables of each constant array, by the address of its entries, beside the array that keeps those alive.
+    pub tables: FxHashMap<*const Node, (Node, Node)>,
 }
 
 /// How a kernel holds a part of an argument.
@@ -67,37 +83,25 @@ impl Lowerer<'_> {
             self.ir.boolean(false),
         ];
         fields.extend(flags.map(|flag| Node::scalar(Primitive::Bool, flag)));
-        self.record(Item::<1>::DECLARATION, None, 0, Node::tuple(fields))
+        self.record(Item::<1>::DECLARATION, (None, None), 0, Node::tuple(fields))
     }
 
-    pub(super) fn constant(&mut self, constant: &Constant) -> Flow {
-        let mut reader = Reader { words: Some(&constant.words), variants: &constant.variants };
-        self.host_value(&constant.ty, "", Access::Owned, &mut reader)
-    }
-
-    /// The value that stands for a type before anything is assigned, if it is made of scalars alone.
-    pub(super) fn zeros(&mut self, ty: &Ty) -> Option<Node> {
-        Node::of_type(ty, &mut |primitive| Cell::Value(self.ir.constant(ir_type(primitive), 0)))
-    }
-
-    /// A struct, or an enum that holds the given variant. `types` gives the other variants room, where it is known.
-    pub(super) fn record(
-        &mut self,
-        declaration: &'static Declaration,
-        types: Option<&[Vec<Ty>]>,
-        held: usize,
-        fields: Node,
-    ) -> Node {
-        let mut parts = vec![Node::Missing; 1 + declaration.variants.len()];
-        if declaration.kind == RecordKind::Enum {
-            parts[0] = Node::scalar(Primitive::U32, self.ir.integer(Type::I32, held as i64));
+    /// The value of a constant. A large table is made once, however often the source names it.
+    pub(super) fn constant(&mut self, evaluate: fn() -> Constant) -> Flow {
+        if let Some(known) = self.constants.by_source.get(&(evaluate as usize)) {
+            return Ok(known.clone());
         }
-        for (number, variant) in declaration.variants.iter().enumerate().filter(|(number, _)| *number != held) {
-            let known = types.and_then(|types| self.zeros(&Ty::Tuple(types[number].clone())));
-            parts[1 + number] = if variant.fields.is_empty() { Node::unit() } else { known.unwrap_or(Node::Missing) };
-        }
-        parts[1 + held] = fields;
-        Node::group(Kind::Record(declaration), parts)
+        let Constant { ty, words, variants } = evaluate();
+        let content = (format!("{ty:?}"), words.clone(), variants.clone());
+        let value = match self.constants.by_content.get(&content) {
+            Some(known) => known.clone(),
+            None => {
+                self.host_value(&ty, "", Access::Owned, &mut Reader { words: Some(&words), variants: &variants })?
+            }
+        };
+        self.constants.by_content.insert(content, value.clone());
+        self.constants.by_source.insert(evaluate as usize, value.clone());
+        Ok(value)
     }
 
     /// A value for each parameter, from nested pairs. Their views take the parameters' names.
@@ -139,7 +143,7 @@ impl Lowerer<'_> {
                     self.host_value(ty, &name, access, reader)
                 });
                 let fields = Node::tuple(fields.collect::<Flow<Vec<_>>>()?);
-                let record = self.record(declaration, Some(variants), held, fields);
+                let record = self.record(declaration, (Some(variants), None), held, fields);
                 Ok(if access == Access::Unique { frozen(&record) } else { record })
             }
             Ty::Reference(mutable, target) => {

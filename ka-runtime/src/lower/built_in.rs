@@ -42,7 +42,7 @@ impl Lowerer<'_> {
         };
         // On primitives, a compound assignment evaluates its right side first.
         let assigns = matches!(operator, Intrinsic::Compound(_));
-        let mut values = [Node::Missing, Node::Missing];
+        let mut values = [Node::NOTHING, Node::NOTHING];
         for side in if assigns { [1, 0] } else { [0, 1] }.into_iter().filter(|side| literal(&operands[*side]).is_none())
         {
             values[side] =

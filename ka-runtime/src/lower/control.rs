@@ -8,7 +8,7 @@ use super::storage::CHOOSES_ARRAYS;
 use super::{Flow, Lowerer, Stop, unless_diverged};
 use crate::ir::{Block, CompareOp, Counter, Label, StmtKind, UnaryOp, Value};
 use crate::twin::tags::Tag;
-use crate::types::{Record, Ty};
+use crate::types::Record;
 
 /// The target that `return` leaves. Those of the source count from one.
 pub const RETURN: Target = 0;
@@ -31,8 +31,13 @@ type Body<'a> = &'a mut dyn FnMut(&mut Lowerer) -> Flow<()>;
 
 impl Lowerer<'_> {
     fn arrive(&mut self, join: &mut Join, value: &Node) -> Flow<()> {
-        let value = self.in_form_of(&join.form(), value)?;
+        let value = self.ready_to_join(&join.form(), value)?;
         join.arrive(&mut self.ir, &value).map_or_else(|| self.fail(CHOOSES_ARRAYS), Ok)
+    }
+
+    fn ready_to_join(&mut self, form: &Node, value: &Node) -> Flow {
+        let value = self.in_form_of(form, value)?;
+        self.make_alike(form, &value, false).map(|()| value)
     }
 
     /// The same value, with each large array that it refers to held as the other paths have theirs: whole or by entry.
@@ -105,7 +110,7 @@ impl Lowerer<'_> {
     fn leave_exit<T>(&mut self, target: Target, is_pass: bool, value: &Node) -> Flow<T> {
         let is_meant = |exit: &Exit| exit.target == target && exit.is_pass == is_pass;
         let Some(place) = self.frame.exits.iter().rposition(is_meant) else { return self.unexpected("`break`") };
-        let value = self.in_form_of(&self.frame.exits[place].join.form(), value)?;
+        let value = self.ready_to_join(&self.frame.exits[place].join.form(), value)?;
         let exit = &mut self.frame.exits[place];
         if exit.join.arrive(&mut self.ir, &value).is_none() {
             return self.fail(CHOOSES_ARRAYS);
@@ -127,7 +132,9 @@ impl Lowerer<'_> {
         inside: impl FnOnce(&mut Self) -> Flow,
     ) -> Flow {
         let mark = self.ir.mark();
+        self.borrowers.loops.push(self.expressions);
         let (Exit { label, mut join, .. }, _) = self.with_exit(target, false, |this| this.pass(target, inside))?;
+        self.borrowers.loops.pop();
         let body = self.ir.take(mark);
         if counter.is_some() {
             self.arrive(&mut join, &Node::unit())?;
@@ -267,24 +274,32 @@ impl Lowerer<'_> {
         })
     }
 
-    pub(super) fn try_option(&mut self, site: Site, option: &Expr) -> Flow {
-        let option = self.value(option)?;
-        let declaration = Option::<()>::DECLARATION;
-        let (Node::Group(Kind::Record(found), parts), Some(tag)) = (&option, self.tag(&option)) else {
+    /// `operand?`.
+    pub(super) fn question(&mut self, site: Site, operand: &Expr) -> Flow {
+        let operand = self.value(operand)?;
+        let (
+            Node::Group(Kind::Record(declaration), parts),
+            Some(tag),
+            &Tag::Question { returns, conversion, keeps_error },
+        ) = (&operand, self.tag(&operand), self.site(site))
+        else {
             return self.unexpected("`?`");
         };
-        if *found != declaration {
-            return self.fail("in a kernel, `?` takes an `Option`; write `.ok()?`, or use `match`");
-        }
-        let payload = parts[2].parts().first();
-        let is_some =
-            if payload.is_some() { self.ir.compare_with(CompareOp::Eq, tag, 1) } else { self.ir.boolean(false) };
-        self.unless(is_some, |this| {
-            let tags = this.frame.code.tags.clone();
-            let types =
-                if let Tag::Ty(Some(Ty::Record(_, types))) = &tags[site as usize] { Some(&types[..]) } else { None };
-            let none = this.record(declaration, types, 0, Node::unit());
-            this.leave(RETURN, &none)
+        let (success, failure) = if *declaration == Option::<()>::DECLARATION { (1, 0) } else { (0, 1) };
+        let payload = parts[1 + success].parts().first();
+        let succeeds = match (payload, &parts[1 + failure]) {
+            (None, _) => self.ir.boolean(false),
+            (_, Node::Missing(_)) => self.ir.boolean(true),
+            _ => self.ir.compare_with(CompareOp::Eq, tag, success as i64),
+        };
+        self.unless(succeeds, |this| {
+            let fields = match conversion {
+                _ if keeps_error => parts[1 + failure].clone(),
+                Some(from) => Node::tuple([this.call(from(), parts[1 + failure].parts().to_vec())?]),
+                None => return this.fail("this `?` needs an impl of `From` that is marked `#[device]`"),
+            };
+            let failed = this.record(declaration, (None, Some(returns)), failure, fields);
+            this.leave(RETURN, &failed)
         })?;
         payload.cloned().ok_or(Stop::Diverged)
     }

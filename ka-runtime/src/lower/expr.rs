@@ -1,14 +1,16 @@
 //! Expressions, as values and as places.
 
-use ka_syntax::{Expr, ExprKind, Literal, LiteralType, Local, Primitive, Site, Stmt};
+use ka_syntax::{Expr, ExprKind, Literal, LiteralType, Local, Primitive, RecordPath, Site, Stmt};
 
 use super::call::references;
 use super::control::RETURN;
+use super::holes::Hole;
 use super::node::{Kind, Node};
 use super::storage::MOST_LOCAL_SCALARS;
 use super::{Flow, Lowerer};
 use crate::ir::Location;
-use crate::twin::tags::Tag;
+use crate::twin::Code;
+use crate::twin::tags::{Tag, TypeInfo};
 use crate::types::{Declaration, RecordKind, Ty};
 
 impl Lowerer<'_> {
@@ -41,7 +43,11 @@ impl Lowerer<'_> {
     fn value_here(&mut self, expr: &Expr) -> Flow {
         match &*expr.kind {
             ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Deref(..) => {
-                self.place(expr, false).map(|place| self.read(&place))
+                let place = self.place(expr, false)?;
+                if place.depth() > 0 {
+                    self.refuse_implied_index_mut(expr)?;
+                }
+                Ok(self.read(&place))
             }
             ExprKind::Literal(literal, ty) => self.literal_type(*literal, *ty).map(|ty| self.literal(*literal, ty)),
             ExprKind::Constant(site) => self.constant_at(*site),
@@ -51,8 +57,7 @@ impl Lowerer<'_> {
             },
             ExprKind::Operator(site, operands) | ExprKind::Call(site, operands) => {
                 let operands = self.values(operands)?;
-                let result = self.call(self.callee(*site)?, operands)?;
-                Ok(self.completed(*site, result))
+                self.call(self.callee(*site)?, operands)
             }
             ExprKind::Compare(site, left, right) => {
                 let operands = vec![self.value(left)?.reference(), self.value(right)?.reference()];
@@ -67,16 +72,17 @@ impl Lowerer<'_> {
                 self.bind(places, &value).map(|()| Node::unit())
             }
             ExprKind::Cast(site, operand) => {
-                let operand = self.value(operand)?;
-                self.cast(&operand, self.primitive(self.type_name(*site)?)?)
+                let (operand, to) = (self.value(operand)?, self.type_name(*site)?);
+                if references(to).0 > 0 { Ok(operand) } else { self.cast(&operand, self.primitive(to)?) }
             }
             ExprKind::Borrow(mutable, place) => self.borrow(place, *mutable),
             ExprKind::Tuple(parts) => self.values(parts).map(Node::tuple),
             ExprKind::Array(parts) => self.values(parts).map(|parts| Node::group(Kind::Array, parts)),
             ExprKind::Repeat(site, part) => self.repeat(*site, part),
-            ExprKind::Record { site, variant, fields, rest } => self.construct(*site, variant, fields, rest.as_ref()),
+            ExprKind::Record { site, path, fields, rest } => self.construct(*site, path, fields, rest.as_ref()),
             ExprKind::Method(site, receiver, arguments) => self.method(*site, receiver, arguments),
             ExprKind::CallValue(function, arguments) => {
+                self.refuse_implied_index_mut(function)?;
                 let (function, arguments) = (self.place(function, false)?, self.values(arguments)?);
                 self.call_value(&function, arguments)
             }
@@ -98,7 +104,7 @@ impl Lowerer<'_> {
             }
             ExprKind::Continue(target) => self.continue_loop(*target),
             ExprKind::Return(value) => self.value_or_unit(value.as_ref()).and_then(|value| self.leave(RETURN, &value)),
-            ExprKind::Try(site, option) => self.try_option(*site, option),
+            ExprKind::Try(site, operand) => self.question(*site, operand),
             ExprKind::Assert(condition, message) => self.assert(condition.as_ref(), message),
             ExprKind::Print(stream, message) => self.print(*stream, message),
         }
@@ -113,7 +119,10 @@ impl Lowerer<'_> {
                 this.field(base.target(), name)
             }
             ExprKind::Index(site, base, index) => {
-                let Tag::Index(shared, unique) = *this.site(*site) else { return this.unexpected("an index") };
+                let Tag::Index { shared, unique, .. } = *this.site(*site) else { return this.unexpected("an index") };
+                if mutable && unique.is_none() {
+                    return this.fail("this needs an impl of `IndexMut` that is marked `#[device]`");
+                }
                 let (unique, base) = (unique.filter(|_| mutable), this.place(base, mutable)?);
                 let base = if unique.is_some() { this.allocate(base.target())? } else { base.target().clone() };
                 let index = this.value(index)?;
@@ -121,17 +130,31 @@ impl Lowerer<'_> {
                 entry.referent().cloned().map_or_else(|| this.unexpected("an index"), Ok)
             }
             ExprKind::Deref(site, reference) => {
-                let (mut node, (depth, _)) = (this.place(reference, mutable)?, references(this.type_name(*site)?));
+                let (node, (depth, _)) = (this.place(reference, mutable)?, references(this.type_name(*site)?));
                 if depth == 0 && !matches!(node.target(), Node::View(_)) {
                     return this.unexpected("`*`");
                 }
-                while let Some(inner) = node.referent().filter(|_| node.depth() >= depth) {
-                    node = inner.clone();
-                }
-                Ok(node)
+                Ok(node.at_depth(depth.saturating_sub(1)).clone())
             }
             _ => this.value_here(expr),
         })
+    }
+
+    /// rustc takes a user's `index_mut` where it reborrows a `&mut` or calls an `FnMut`, and the text shows neither.
+    fn refuse_implied_index_mut(&self, place: &Expr) -> Flow<()> {
+        match &*place.kind {
+            ExprKind::Index(site, base, _)
+                if let Tag::Index { unique: Some(unique), output, .. } = *self.site(*site) =>
+            {
+                match (references(output), unique().code) {
+                    ((1.., false), _) => Ok(()),
+                    (_, Code::Intrinsic(_)) => self.refuse_implied_index_mut(base),
+                    _ => self.fail("this may call `index` or `index_mut`; say which with `&*` or `&mut *`"),
+                }
+            }
+            ExprKind::Field(base, _) | ExprKind::Deref(_, base) => self.refuse_implied_index_mut(base),
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn local(&self, local: Local) -> Flow {
@@ -153,13 +176,13 @@ impl Lowerer<'_> {
         Ok(if mutable { self.allocate(&place)? } else { place }.reference())
     }
 
-    fn type_name(&self, site: Site) -> Flow<&'static str> {
+    pub(super) fn type_name(&self, site: Site) -> Flow<&'static str> {
         if let Tag::TypeName(name) = self.site(site) { Ok(name) } else { self.unexpected("a type") }
     }
 
     pub(super) fn constant_at(&mut self, site: Site) -> Flow {
-        let Tag::Constant(constant) = self.site(site) else { return self.unexpected("a constant") };
-        self.constant(&constant())
+        let Tag::Constant(constant) = *self.site(site) else { return self.unexpected("a constant") };
+        self.constant(constant)
     }
 
     fn literal_type(&self, literal: Literal, ty: LiteralType) -> Flow<Primitive> {
@@ -210,19 +233,35 @@ impl Lowerer<'_> {
         Ok(Node::group(Kind::Array, std::iter::repeat_n(part, len)))
     }
 
-    /// The place of the variant with this name, or of a struct's only one.
-    pub(super) fn variant_named(&self, declaration: &Declaration, name: &str) -> Flow<usize> {
-        if declaration.kind != RecordKind::Enum {
-            return Ok(0);
-        }
-        let place = declaration.variants.iter().position(|variant| variant.name == name);
-        place.map_or_else(|| self.fail(format!("`{}` has no variant `{name}`; use its own name", declaration.name)), Ok)
+    /// The number of the variant that a path means. `fields` are the names that follow it.
+    pub(super) fn variant_at<'f>(
+        &self,
+        declaration: &Declaration,
+        RecordPath { name, site, .. }: &RecordPath,
+        fields: impl Iterator<Item = &'f String> + Clone,
+    ) -> Flow<usize> {
+        let (mut variants, of) = (declaration.variants.iter().enumerate(), declaration.name);
+        let number = match site.map(|site| self.site(site)) {
+            Some(Tag::Variant(number)) => number().or_else(|| {
+                // Where rustc cannot tell, the fields may.
+                let fits = |known: &[&str]| fields.clone().all(|field| known.contains(&field.as_str()));
+                let mut fitting = variants.filter(|(_, variant)| fits(variant.fields));
+                fitting.next().filter(|_| fitting.next().is_none()).map(|(number, _)| number)
+            }),
+            _ if declaration.kind != RecordKind::Enum => Some(0),
+            _ => variants.position(|(_, variant)| variant.name == name),
+        };
+        number.map_or_else(
+            || self.fail(format!("a kernel cannot tell what `{name}` is; write `{of}::` before its name")),
+            Ok,
+        )
     }
 
-    fn construct(&mut self, site: Site, variant: &str, given: &[(String, Expr)], rest: Option<&Expr>) -> Flow {
-        let tags = self.frame.code.tags.clone();
-        let Tag::Record(declaration, ty) = &tags[site as usize] else { return self.unexpected("a struct") };
-        let held = self.variant_named(declaration, variant)?;
+    fn construct(&mut self, site: Site, path: &RecordPath, given: &[(String, Expr)], rest: Option<&Expr>) -> Flow {
+        let Tag::Record(declaration, TypeInfo { id, ty }) = *self.site(site) else {
+            return self.unexpected("a struct");
+        };
+        let held = self.variant_at(declaration, path, given.iter().map(|(name, _)| name))?;
         let names = declaration.variants[held].fields;
         let mut fields = vec![None; names.len()];
         for (name, expr) in given {
@@ -238,8 +277,9 @@ impl Lowerer<'_> {
         let Some(fields) = fields.collect::<Option<Vec<Node>>>() else {
             return self.unexpected("a capitalised function");
         };
-        let types = if let Some(Ty::Record(_, types)) = ty { Some(&types[..]) } else { None };
-        Ok(self.record(declaration, types, held, Node::tuple(fields)))
+        let ty = ty.filter(|_| declaration.kind == RecordKind::Enum).map(|ty| ty());
+        let types = if let Some(Ty::Record(_, types)) = &ty { Some(&types[..]) } else { None };
+        Ok(self.record(declaration, (types, Some(id)), held, Node::tuple(fields)))
     }
 
     fn statement(&mut self, statement: &Stmt) -> Flow<()> {
@@ -254,13 +294,18 @@ impl Lowerer<'_> {
                 this.bind(pattern, &place)
             }),
             Stmt::Declare(local, site) => {
-                let tags = self.frame.code.tags.clone();
-                let zeros = if let Tag::Ty(Some(ty)) = &tags[*site as usize] { self.zeros(ty) } else { None };
-                let Some(zeros) = zeros else { return self.fail("give this variable its value where it is declared") };
+                let Tag::Type(TypeInfo { id, ty }) = *self.site(*site) else { return self.unexpected("a variable") };
+                let zeros = ty.and_then(|ty| self.zeros(&ty()));
+                let zeros = zeros.unwrap_or_else(|| self.filled(&Node::Missing(Some(Hole { ty: id, variant: None }))));
                 let place = self.allocate(&zeros)?;
                 self.frame.locals.insert(*local, place);
                 Ok(())
             }
         }
     }
+}
+
+/// Whether an expression names a place, as opposed to making a temporary.
+pub(super) fn is_place(expr: &Expr) -> bool {
+    matches!(*expr.kind, ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Deref(..))
 }

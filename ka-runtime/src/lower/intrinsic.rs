@@ -3,6 +3,7 @@
 use ka_syntax::{Literal, Primitive};
 
 use super::algorithm::AlgorithmIntrinsic;
+use super::call::references;
 use super::group::{AtomicIntrinsic, GroupIntrinsic};
 use super::iterate::Adapter;
 use super::node::{Kind, Node, ir_type};
@@ -20,7 +21,9 @@ pub enum Intrinsic {
     Compound(Arithmetic),
     /// A comparison of built-in types.
     Compare(Comparison),
-    /// `==` on an enum with no fields, by the host's answer for each pair of variants.
+    /// `Ord::min` or `Ord::max` of built-in types.
+    Extreme(Arithmetic),
+    /// `==` or `!=` on an enum with no fields, by the host's answer for each pair of variants.
     SameVariant(fn(usize, usize) -> bool),
     /// `-`.
     Neg,
@@ -38,6 +41,10 @@ pub enum Intrinsic {
     Bitcast,
     /// The argument, for a result type that lowering holds in the same way.
     Same,
+    /// `clone` of a `Copy` value.
+    Clone,
+    /// An iterator that a method would advance. A temporary comes by value, and any other is refused.
+    Temporary,
     /// A value from the host.
     Constant(fn() -> Constant),
     /// A struct's fields as a tuple.
@@ -55,7 +62,7 @@ pub enum Intrinsic {
     MapArray,
     /// Makes an iterator.
     Adapt(Adapter),
-    /// `reduce` on an iterator.
+    /// `reduce` on an iterator, given the `None` of its result type.
     Reduce,
     /// A view's first index.
     Origin,
@@ -89,7 +96,15 @@ impl Lowerer<'_> {
                 self.write(place.target(), &result).map(|()| Node::unit())
             }
             (Intrinsic::Compare(comparison), [a, b]) => self.compare(comparison, a, b).map(truth),
-            (Intrinsic::SameVariant(are_equal), [a, b]) => self.same_variant(are_equal, a.target(), b.target()),
+            (Intrinsic::Extreme(op), [a @ Node::Scalar(ty, _), b]) if *ty != Primitive::Bool => {
+                self.arithmetic(op, a, b)
+            }
+            (Intrinsic::Extreme(op), [a, b]) => {
+                let (is_swapped, [first, second]) =
+                    (self.compare(Comparison::Less, b, a)?, if op == Arithmetic::Min { [a, b] } else { [b, a] });
+                self.branch(is_swapped, |_| Ok(second.clone()), |_| Ok(first.clone()))
+            }
+            (Intrinsic::SameVariant(holds_for), [a, b]) => self.same_variant(holds_for, a.target(), b.target()),
             (Intrinsic::Neg, [a]) => self.negate(a),
             (Intrinsic::Not, [a]) => self.bits(UnaryOp::Not, a),
             (Intrinsic::Bits(op), [a]) => self.bits(op, a),
@@ -104,7 +119,12 @@ impl Lowerer<'_> {
                 Ok(Node::scalar(to, self.ir.convert(Conversion::Bitcast, ir_type(to), a)))
             }
             (Intrinsic::Same, [a]) => Ok(a.clone()),
-            (Intrinsic::Constant(value), []) => self.constant(&value()),
+            (Intrinsic::Constant(value), []) => self.constant(value),
+            (Intrinsic::Clone, [value]) => self.cloned(value, references(returns).0),
+            (Intrinsic::Temporary, [items]) if items.depth() == 0 => Ok(items.clone()),
+            (Intrinsic::Temporary, _) => {
+                self.fail("a kernel cannot advance an iterator that is kept in a variable; make it where it is used")
+            }
             (Intrinsic::Fields, [record]) => Ok(self.read(&Node::tuple(record.target().fields().iter().cloned()))),
             (Intrinsic::Index { writes }, [base, index]) => Ok(self.index(base.target(), index, writes)?.reference()),
             (Intrinsic::Len, [array]) if let Some(len) = array.target().len() => Ok(self.usize(len)),
@@ -113,7 +133,7 @@ impl Lowerer<'_> {
                 self.array_from(array.parts().len(), map, |_, n| array.parts()[n].clone())
             }
             (Intrinsic::Adapt(adapter), _) => self.adapt(adapter, arguments),
-            (Intrinsic::Reduce, [items, combine]) => self.reduce(items, combine, returns),
+            (Intrinsic::Reduce, [items, combine, none]) => self.reduce(items, combine, none, returns),
             (Intrinsic::Group(intrinsic), _) => self.group_intrinsic(intrinsic, arguments),
             (Intrinsic::Atomic(intrinsic), _) => self.atomic(intrinsic, arguments),
             (Intrinsic::Algorithm(intrinsic), _) => self.algorithm_intrinsic(intrinsic, arguments),
@@ -130,6 +150,24 @@ impl Lowerer<'_> {
 
     pub(super) fn usize(&mut self, value: usize) -> Node {
         self.literal(Literal::Integer(value as i128), Primitive::USIZE)
+    }
+
+    /// A copy of what is behind a reference, if that is what `clone` gives. Its type has `depth` references.
+    pub(super) fn cloned(&mut self, reference: &Node, depth: usize) -> Flow {
+        fn own_clone(node: &Node) -> Option<&'static str> {
+            match node {
+                Node::Group(Kind::Record(declaration), _) if !declaration.derives_clone => Some(declaration.name),
+                Node::Group(Kind::Reference, _) => None,
+                _ => node.parts().iter().find_map(own_clone),
+            }
+        }
+        let place = reference.at_depth(depth);
+        match own_clone(place) {
+            Some(name) => {
+                self.fail(format!("a kernel clones only types that derive `Clone`; copy this `{name}` instead"))
+            }
+            None => Ok(self.read(place)),
+        }
     }
 
     fn index(&mut self, base: &Node, index: &Node, writes: bool) -> Flow {
@@ -150,12 +188,13 @@ impl Lowerer<'_> {
         Ok(Node::Group(Kind::Array, entries.collect::<Flow<_>>()?))
     }
 
-    fn same_variant(&mut self, are_equal: fn(usize, usize) -> bool, left: &Node, right: &Node) -> Flow {
+    fn same_variant(&mut self, holds_for: fn(usize, usize) -> bool, left: &Node, right: &Node) -> Flow {
         let (Some(a), Some(b)) = (self.tag(left), self.tag(right)) else { return self.unexpected("`==`") };
         let count = left.parts().len() - 1;
-        let mut result = self.ir.compare(CompareOp::Eq, a, b);
+        let is_equality = holds_for(0, 0);
+        let mut result = self.ir.compare(if is_equality { CompareOp::Eq } else { CompareOp::Ne }, a, b);
         for (i, j) in (0..count).flat_map(|i| (0..count).map(move |j| (i, j))) {
-            if are_equal(i, j) != (i == j) {
+            if holds_for(i, j) != ((i == j) == is_equality) {
                 let both =
                     [(a, i), (b, j)].map(|(tag, number)| self.ir.compare_with(CompareOp::Eq, tag, number as i64));
                 let is_this_pair = self.all(both);

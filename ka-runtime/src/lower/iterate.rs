@@ -5,8 +5,8 @@
 
 use ka_syntax::{Expr, Pattern, Primitive, Target};
 
+use super::length::{Length, is_endless};
 use super::node::{Kind, Node, ir_type};
-use super::scalar::Comparison;
 use super::stream::is_stream;
 use super::{CheckKind, Flow, Lowerer};
 use crate::ir::{BinaryOp, CompareOp, Type, Value};
@@ -30,8 +30,13 @@ pub enum Adapter {
     Enumerate,
     /// `zip`.
     Zip,
-    /// `copied` and `cloned`.
-    Copied,
+    /// `copied`.
+    Copied {
+        /// How many references the type of its items has.
+        depth: usize,
+    },
+    /// `cloned`.
+    Cloned,
     /// `map`.
     Map,
     /// `skip`.
@@ -74,6 +79,11 @@ impl Lowerer<'_> {
                 "in a kernel, `rev`, `step_by` and `zip` come before what drops or adds items, as `filter` does",
             );
         }
+        if let (Adapter::Whole, [items]) = (adapter, arguments)
+            && items.is_iterator()
+        {
+            return Ok(items.clone());
+        }
         if let (Adapter::StepBy, [_, step]) = (adapter, arguments) {
             let (_, step) = self.scalar(step)?;
             let is_nonzero = self.ir.compare_with(CompareOp::Ne, step, 0);
@@ -109,7 +119,7 @@ impl Lowerer<'_> {
             let counter = self.ir.counter(start, end, ty.is_signed());
             return self.ir_loop(target, Some(counter), |this| pass(this, Node::scalar(ty, counter.value)));
         }
-        let count = self.count(&items)?;
+        let count = self.length(&items)?.count;
         let is_short_array =
             |count| count <= MOST_UNROLLED_ENTRIES && is_made_from(&items, &|inner| inner.target().len().is_some());
         match self.ir.kernel.constant(count) {
@@ -142,63 +152,6 @@ impl Lowerer<'_> {
         })
     }
 
-    fn not_an_iterator<T>(&self) -> Flow<T> {
-        self.fail("a kernel can iterate over ranges and arrays, by value; use `while` for anything else")
-    }
-
-    /// How many items there are, as a `u64`.
-    fn count(&mut self, items: &Node) -> Flow<Value> {
-        if let Some(len) = items.target().len() {
-            return Ok(self.ir.integer(Type::I64, len as i64));
-        }
-        let Node::Group(kind, parts) = items else { return self.not_an_iterator() };
-        let adapter = match kind {
-            Kind::Record(declaration) if matches!(declaration.kind, RecordKind::Range | RecordKind::InclusiveRange) => {
-                return self.range_count(items.fields(), declaration.kind == RecordKind::InclusiveRange);
-            }
-            // No loop lives to reach the end of this.
-            Kind::Record(declaration) if declaration.kind == RecordKind::OpenRange => {
-                return Ok(self.ir.integer(Type::I64, -1));
-            }
-            Kind::Iterator(adapter) => *adapter,
-            _ => return self.not_an_iterator(),
-        };
-        let count = self.count(&parts[0])?;
-        let limit = match adapter {
-            Adapter::Zip => self.count(&parts[1])?,
-            Adapter::Take => self.scalar(&parts[1])?.1,
-            Adapter::Skip => {
-                let (_, skipped) = self.scalar(&parts[1])?;
-                let skipped = self.ir.binary(BinaryOp::MinUnsigned, count, skipped);
-                return Ok(self.ir.binary(BinaryOp::Sub, count, skipped));
-            }
-            Adapter::StepBy => {
-                let ((_, step), last) = (self.scalar(&parts[1])?, self.ir.binary_with(BinaryOp::Sub, count, 1));
-                let (steps, is_empty) =
-                    (self.ir.binary(BinaryOp::DivUnsigned, last, step), self.ir.compare_with(CompareOp::Eq, count, 0));
-                let stops = self.ir.binary_with(BinaryOp::Add, steps, 1);
-                return Ok(self.ir.select(is_empty, count, stops));
-            }
-            _ => return Ok(count),
-        };
-        Ok(self.ir.binary(BinaryOp::MinUnsigned, count, limit))
-    }
-
-    fn range_count(&mut self, ends: &[Node], inclusive: bool) -> Flow<Value> {
-        let has_items =
-            self.compare(if inclusive { Comparison::LessOrEqual } else { Comparison::Less }, &ends[0], &ends[1])?;
-        let ((ty, start), (_, end)) = (self.scalar(&ends[0])?, self.scalar(&ends[1])?);
-        let [start, end] = [start, end].map(|value| self.ir.resize(value, Type::I64, ty.is_signed()));
-        let mut count = self.ir.binary(BinaryOp::Sub, end, start);
-        if inclusive {
-            // A range of all 2^64 values loses its last, which no loop lives to reach from the front.
-            count = self.ir.binary_with(BinaryOp::MinUnsigned, count, -2);
-            count = self.ir.binary_with(BinaryOp::Add, count, 1);
-        }
-        let zero = self.ir.integer(Type::I64, 0);
-        Ok(self.ir.select(has_items, count, zero))
-    }
-
     /// The item at a place below the count.
     fn nth(&mut self, items: &Node, place: Value) -> Flow {
         if items.target().len().is_some() {
@@ -210,17 +163,17 @@ impl Lowerer<'_> {
             return Ok(if items.depth() > 0 { entry.reference() } else { self.read(&entry) });
         }
         let Node::Group(Kind::Iterator(adapter), parts) = items else {
-            return self.range_item(&items.fields()[0], place, BinaryOp::Add);
+            return self.range_item(items, place, BinaryOp::Add);
         };
         let inner_place = match adapter {
             Adapter::Rev if matches!(&parts[0], Node::Group(Kind::Record(range), _) if range.kind == RecordKind::InclusiveRange) =>
             {
-                return self.range_item(&parts[0].fields()[1], place, BinaryOp::Sub);
+                return self.range_item(&parts[0], place, BinaryOp::Sub);
             }
             Adapter::Rev => {
-                let count = self.count(&parts[0])?;
-                let remaining = self.ir.binary(BinaryOp::Sub, count, place);
-                self.ir.binary_with(BinaryOp::Sub, remaining, 1)
+                let length = self.length(&parts[0])?;
+                let remaining = self.ir.binary(BinaryOp::Sub, length.count, place);
+                self.last_place(Length { count: remaining, ..length })
             }
             Adapter::StepBy => self.scalar(&parts[1]).map(|(_, step)| self.ir.binary(BinaryOp::Mul, place, step))?,
             Adapter::Skip => {
@@ -237,16 +190,18 @@ impl Lowerer<'_> {
         match adapter {
             Adapter::Enumerate => Ok(Node::tuple([Node::scalar(Primitive::USIZE, place), item])),
             Adapter::Zip => Ok(Node::tuple([item, self.nth(&parts[1], place)?])),
-            Adapter::Copied => Ok(self.read(item.referent().unwrap_or(&item))),
+            Adapter::Copied { depth } => Ok(self.read(item.at_depth(depth))),
+            Adapter::Cloned => self.cloned(&item, 0),
             Adapter::Map => self.call_value(&parts[1], vec![item]),
             _ => Ok(item),
         }
     }
 
     /// The integer that lies `distance` from one end of a range.
-    fn range_item(&mut self, end: &Node, distance: Value, direction: BinaryOp) -> Flow {
-        let (ty, end) = self.scalar(end)?;
+    fn range_item(&mut self, range: &Node, distance: Value, direction: BinaryOp) -> Flow {
+        let (ty, end) = self.scalar(&range.fields()[usize::from(direction == BinaryOp::Sub)])?;
         let distance = self.ir.resize(distance, ir_type(ty), false);
-        Ok(Node::scalar(ty, self.ir.binary(direction, end, distance)))
+        let item = self.ir.binary(direction, end, distance);
+        Ok(Node::scalar(ty, if is_endless(range) { self.wrap(ty, item) } else { item }))
     }
 }

@@ -38,12 +38,12 @@ impl Join {
 
     /// The form of the values that have arrived. Its cells mean nothing outside the join.
     pub fn form(&self) -> Node {
-        self.merged.clone().unwrap_or(Node::Missing)
+        self.merged.clone().unwrap_or(Node::NOTHING)
     }
 
     /// Ends a path with a value. Gives `None` if it cannot be merged with those of the other paths.
     pub fn arrive(&mut self, ir: &mut Builder, value: &Node) -> Option<()> {
-        let known = self.merged.take().unwrap_or(Node::Missing);
+        let known = self.merged.take().unwrap_or(Node::NOTHING);
         let mut moved = FxHashMap::default();
         let value = value.map_cells(&mut |_, cell| self.move_out(ir, cell, &mut moved));
         self.merged = Some(self.merge(ir, &known, &value)?);
@@ -84,8 +84,10 @@ impl Join {
 
     fn merge(&mut self, ir: &mut Builder, known: &Node, new: &Node) -> Option<Node> {
         Some(match (known, new) {
-            (_, Node::Missing) => known.clone(),
-            (Node::Missing, _) => new.map_cells(&mut |_, cell| cell.map_values(&mut |value| self.open_port(ir, value))),
+            (_, Node::Missing(_)) => known.clone(),
+            (Node::Missing(_), _) => {
+                new.map_cells(&mut |_, cell| cell.map_values(&mut |value| self.open_port(ir, value)))
+            }
             (Node::Scalar(primitive, known), Node::Scalar(_, new)) => {
                 Node::Scalar(*primitive, self.merge_cell(ir, known, new))
             }

@@ -6,7 +6,7 @@ use super::node::{Cell, Node};
 use super::{CheckKind, Flow, Lowerer, Print, Service};
 use crate::ir::{Address, AtomicOp, BinaryOp, BufferId, Builder, CompareOp, Op, StmtKind, Type, Value};
 use crate::launch::print::BUFFER_WORDS;
-use crate::twin::tags::{Formatter, Tag};
+use crate::twin::tags::{Formatter, Tag, TypeInfo};
 
 impl Lowerer<'_> {
     pub(super) fn assert(&mut self, condition: Option<&Expr>, message: &Format) -> Flow {
@@ -70,7 +70,11 @@ impl Lowerer<'_> {
         for (site, argument) in &message.arguments {
             let place = self.place(argument, false)?;
             let value = self.read(place.target());
-            let whole = if let Tag::Ty(Some(ty)) = &tags[*site as usize] { self.zeros(ty) } else { None };
+            let whole = if let Tag::Type(TypeInfo { ty: Some(ty), .. }) = tags[*site as usize] {
+                self.zeros(&ty())
+            } else {
+                None
+            };
             let Some(whole) = whole else { return self.unexpected("a value in a message") };
             self.push_words(&value, &whole, &mut words);
         }
@@ -80,7 +84,7 @@ impl Lowerer<'_> {
     /// `whole` stands in for the parts that `value` lacks.
     fn push_words(&mut self, value: &Node, whole: &Node, words: &mut Vec<Value>) {
         match value {
-            Node::Missing if !matches!(whole, Node::Missing) => self.push_words(whole, whole, words),
+            Node::Missing(_) if !matches!(whole, Node::Missing(_)) => self.push_words(whole, whole, words),
             Node::Scalar(_, Cell::Value(value)) => words.push(self.as_integer(*value)),
             _ => value.parts().iter().zip(whole.parts()).for_each(|(part, whole)| self.push_words(part, whole, words)),
         }

@@ -10,12 +10,15 @@ mod arguments;
 mod built_in;
 mod call;
 mod checking;
+mod closure;
 mod control;
 mod expr;
 mod group;
+mod holes;
 mod intrinsic;
 mod iterate;
 mod join;
+mod length;
 mod message;
 mod node;
 mod pattern;
@@ -28,6 +31,7 @@ mod view;
 use std::rc::Rc;
 
 pub use algorithm::AlgorithmIntrinsic;
+pub use call::references;
 pub use group::{AtomicIntrinsic, GroupIntrinsic, SharedUse};
 pub use intrinsic::Intrinsic;
 pub use iterate::Adapter;
@@ -36,7 +40,10 @@ use rustc_hash::FxHashMap;
 pub use scalar::{Arithmetic, Comparison};
 
 use self::algorithm::IndexedChecks;
+use self::arguments::Constants;
+use self::closure::Borrowers;
 use self::control::Exit;
+use self::holes::Holes;
 use self::node::Node;
 use crate::backend::Limits;
 use crate::check::{Access, Checking, Shadows, watch};
@@ -205,6 +212,9 @@ struct Lowerer<'a> {
     is_reference: bool,
     edges: Edges,
     returns: Returns,
+    holes: Holes,
+    constants: Constants,
+    borrowers: Borrowers,
     skips: bool,
     /// The global index, once a mapping has given it.
     mapped: Option<Vec<Value>>,
@@ -232,10 +242,7 @@ struct Lowerer<'a> {
 
 pub(crate) fn lower(source: &Source) -> Result<Lowered> {
     crate::stack::growing(|| {
-        let mut lowerer = Lowerer::run(source, false)?;
-        if lowerer.returns.was_asked && lowerer.returns.was_met {
-            lowerer = Lowerer::run(source, true)?;
-        }
+        let lowerer = Lowerer::run(source)?;
         let Lowerer { ir, rank, words, views, mut checks, prints, shared, edges, conditions, skips, mapped, .. } =
             lowerer;
         let mut kernel = ir.finish();
@@ -286,13 +293,33 @@ pub(crate) fn lower(source: &Source) -> Result<Lowered> {
 }
 
 impl<'a> Lowerer<'a> {
-    fn run(source: &Source<'a>, assumes_return: bool) -> Result<Self> {
-        let mut lowerer = Lowerer {
+    /// Lowers the kernel until it learns nothing that it should have known earlier.
+    fn run(source: &Source<'a>) -> Result<Self> {
+        let (mut assumes_return, mut holes) = (false, Holes::default());
+        loop {
+            let mut lowerer = Self::new(source, assumes_return, holes);
+            let outcome = lowerer.kernel(source);
+            let has_news;
+            (holes, has_news) = std::mem::take(&mut lowerer.holes).for_next_lowering();
+            match outcome {
+                _ if has_news => {}
+                Err(Stop::Failed(error)) => return Err(error),
+                _ if lowerer.returns.was_asked && lowerer.returns.was_met && !assumes_return => assumes_return = true,
+                _ => return Ok(lowerer),
+            }
+        }
+    }
+
+    fn new(source: &Source<'a>, assumes_return: bool, holes: Holes) -> Self {
+        Lowerer {
             target: source.target,
             checking: source.checking,
             is_reference: source.is_reference,
             edges: source.edges,
             returns: Returns { is_assumed: assumes_return, ..Returns::default() },
+            holes,
+            constants: Constants::default(),
+            borrowers: Borrowers::default(),
             skips: false,
             mapped: None,
             shared: Vec::new(),
@@ -311,8 +338,7 @@ impl<'a> Lowerer<'a> {
             call_depth: 0,
             expressions: 0,
             local_scalars: 0,
-        };
-        if let Err(Stop::Failed(error)) = lowerer.kernel(source) { Err(error) } else { Ok(lowerer) }
+        }
     }
 
     fn fail<T>(&self, problem: impl std::fmt::Display) -> Flow<T> {

@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 use ka_syntax::Primitive;
 
-use super::call::ClosureCode;
+use super::closure::ClosureCode;
+use super::holes::Hole;
 use super::iterate::Adapter;
 use super::view::ViewNode;
 use crate::ir::{Address, SlotId, TableId, Type, Value, Var};
@@ -19,8 +20,8 @@ pub enum Node {
     Scalar(Primitive, Cell),
     Group(Kind, Rc<[Node]>),
     View(Rc<ViewNode>),
-    /// The tag of a struct, or the fields of a variant that the enum cannot be holding.
-    Missing,
+    /// The tag of a struct, the fields of a variant that the enum cannot be holding, or a variable with no value.
+    Missing(Option<Hole>),
 }
 
 #[derive(Clone)]
@@ -104,6 +105,8 @@ impl Cell {
 }
 
 impl Node {
+    pub const NOTHING: Self = Self::Missing(None);
+
     pub fn scalar(primitive: Primitive, value: Value) -> Self {
         Self::Scalar(primitive, Cell::Value(value))
     }
@@ -139,6 +142,11 @@ impl Node {
         self.referent().map_or(0, |inner| 1 + inner.depth())
     }
 
+    /// This value without the references that its type lacks, which has `depth` of them.
+    pub fn at_depth(&self, depth: usize) -> &Self {
+        self.referent().filter(|_| self.depth() > depth).map_or(self, |inner| inner.at_depth(depth))
+    }
+
     pub fn parts(&self) -> &[Self] {
         if let Self::Group(_, parts) = self { parts } else { &[] }
     }
@@ -156,7 +164,7 @@ impl Node {
     /// Whether the two are alike, leaving aside their cells and what their parts are.
     pub fn has_root_of(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Scalar(..), Self::Scalar(..)) | (Self::Missing, Self::Missing) => true,
+            (Self::Scalar(..), Self::Scalar(..)) | (Self::Missing(_), Self::Missing(_)) => true,
             (Self::Group(a, these), Self::Group(b, those)) => a.is_same(b) && these.len() == those.len(),
             (Self::View(a), Self::View(b)) => Rc::ptr_eq(a, b),
             _ => false,
@@ -172,28 +180,6 @@ impl Node {
         match (self, other) {
             (Self::Scalar(_, a), Self::Scalar(_, b)) => a == b,
             _ => self.has_root_of(other) && self.parts().iter().zip(other.parts()).all(|(a, b)| a.is_identical(b)),
-        }
-    }
-
-    /// Whether an enum in this value has no room for one of its variants.
-    pub fn lacks_variant(&self) -> bool {
-        match self {
-            Self::Group(Kind::Record(_), parts) => {
-                parts[1..].iter().any(|variant| matches!(variant, Self::Missing) || variant.lacks_variant())
-            }
-            Self::Group(Kind::Tuple | Kind::Array, parts) => parts.iter().any(Self::lacks_variant),
-            _ => false,
-        }
-    }
-
-    /// This value, with what is missing taken from another of its type.
-    pub fn filled_from(&self, other: &Self) -> Self {
-        match self {
-            Self::Missing => other.clone(),
-            Self::Group(_, parts) if self.has_root_of(other) => {
-                self.with_parts(parts.iter().zip(other.parts()).map(|(part, other)| part.filled_from(other)))
-            }
-            _ => self.clone(),
         }
     }
 
@@ -232,7 +218,7 @@ impl Node {
         match self {
             Self::Scalar(primitive, cell) => Self::Scalar(*primitive, map(*primitive, cell)),
             Self::Group(kind, parts) => Self::group(kind.clone(), parts.iter().map(|part| part.map_cells(map))),
-            Self::View(_) | Self::Missing => self.clone(),
+            Self::View(_) | Self::Missing(_) => self.clone(),
         }
     }
 
@@ -243,7 +229,7 @@ impl Node {
             Self::Group(Kind::Tuple | Kind::Array | Kind::Record(_), parts) => {
                 parts.iter().map(|part| part.plain_size(test)).sum()
             }
-            Self::Missing => Some(0),
+            Self::Missing(_) => Some(0),
             _ => None,
         }
     }
@@ -260,7 +246,7 @@ impl Node {
             Ty::Record(declaration, variants) => {
                 let is_enum = declaration.kind == RecordKind::Enum;
                 let mut parts =
-                    vec![if is_enum { Self::Scalar(Primitive::U32, cell(Primitive::U32)) } else { Self::Missing }];
+                    vec![if is_enum { Self::Scalar(Primitive::U32, cell(Primitive::U32)) } else { Self::NOTHING }];
                 for fields in variants {
                     parts.push(Self::of_type(&Ty::Tuple(fields.clone()), cell)?);
                 }

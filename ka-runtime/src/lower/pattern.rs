@@ -2,10 +2,12 @@
 
 use ka_syntax::{Binding, Expr, Pattern, Sequence};
 
+use super::call::references;
 use super::node::{Kind, Node};
 use super::scalar::Comparison;
-use super::{Flow, Lowerer, Stop};
+use super::{Flow, Lowerer};
 use crate::ir::{BinaryOp, CompareOp, Value};
+use crate::twin::tags::Tag;
 
 /// What a pattern that takes a value apart asks of it.
 struct Parts<'p> {
@@ -18,32 +20,29 @@ struct Parts<'p> {
 impl Lowerer<'_> {
     /// The place that some patterns are matched with.
     pub(super) fn matched_place<'p>(&mut self, value: &Expr, patterns: impl IntoIterator<Item = &'p Pattern>) -> Flow {
-        let is_mutable = |pattern: &Pattern| matches!(pattern, Pattern::Bind(_, Binding::MutableReference, _));
+        let is_mutable = |pattern: &Pattern| matches!(pattern, Pattern::Bind(_, Binding::MutableReference, ..));
         let mutable = patterns.into_iter().any(|pattern| pattern.any(&is_mutable));
         let place = self.place(value, mutable)?;
         if mutable { self.allocate(&place) } else { Ok(place) }
     }
 
     fn take_apart<'p>(&mut self, pattern: &'p Pattern, node: &Node) -> Flow<Parts<'p>> {
-        let name = match pattern {
-            Pattern::Sequence(name, _) => name.as_deref(),
-            Pattern::Record(name, _) => Some(name.as_str()),
-            _ => None,
+        let (path, named) = match pattern {
+            Pattern::Sequence(path, _) => (path.as_ref(), &[][..]),
+            Pattern::Record(path, fields) => (Some(path), &fields[..]),
+            _ => (None, &[][..]),
         };
         let (mut variant, mut whole, mut names) = (None, node, &[][..]);
-        if let (Some(name), Node::Group(Kind::Record(declaration), parts)) = (name, node) {
-            let held = self.variant_named(declaration, name)?;
-            let is_constant = matches!(pattern, Pattern::Record(_, fields) if fields.is_empty())
-                && name != declaration.variants[held].name;
-            if is_constant && !declaration.variants[held].fields.is_empty() {
-                return self.fail(format!("write the constant `{name}` in capitals to use it as a pattern"));
+        if let Some(path) = path {
+            let Node::Group(Kind::Record(declaration), parts) = node else { return self.unexpected("a pattern") };
+            let held = self.variant_at(declaration, path, named.iter().map(|(name, _)| name))?;
+            if path.is_alone && !declaration.variants[held].fields.is_empty() {
+                return self.fail(format!("write the constant `{}` in capitals to use it as a pattern", path.name));
             }
             (variant, whole, names) = (Some(held), &parts[1 + held], declaration.variants[held].fields);
-        } else if let Some(name) = name {
-            return self.fail(format!("write the constant `{name}` in capitals to use it as a pattern"));
         }
         let inner = match pattern {
-            _ if matches!(whole, Node::Missing) => None,
+            _ if matches!(whole, Node::Missing(_)) => None,
             Pattern::Sequence(_, sequence) => Some(self.sequence_parts(sequence, whole)),
             Pattern::Record(_, fields) => fields
                 .iter()
@@ -62,7 +61,7 @@ impl Lowerer<'_> {
         let from_end = |place: usize| len + place - sequence.parts.len();
         let parts = sequence.parts.iter().enumerate().map(|(place, pattern)| match place.cmp(&rest) {
             std::cmp::Ordering::Less => (pattern, self.entry(whole, place)),
-            std::cmp::Ordering::Equal if matches!(pattern, Pattern::Any) => (pattern, Node::Missing),
+            std::cmp::Ordering::Equal if matches!(pattern, Pattern::Any) => (pattern, Node::NOTHING),
             std::cmp::Ordering::Equal => {
                 (pattern, Node::group(Kind::Array, (place..from_end(place + 1)).map(|n| self.entry(whole, n))))
             }
@@ -75,8 +74,8 @@ impl Lowerer<'_> {
     pub(super) fn test(&mut self, pattern: &Pattern, place: &Node) -> Flow<Value> {
         let node = place.target();
         match pattern {
-            Pattern::Any | Pattern::Place(_) => Ok(self.ir.boolean(true)),
-            Pattern::Bind(_, _, inner) | Pattern::Reference(inner) => self.test(inner, node),
+            Pattern::Any | Pattern::Place(..) => Ok(self.ir.boolean(true)),
+            Pattern::Bind(.., inner) | Pattern::Reference(inner) => self.test(inner, node),
             Pattern::Literal(_) | Pattern::Constant(_) => self.compare_to_pattern(Comparison::Equal, node, pattern),
             Pattern::Range(start, end, inclusive) => {
                 let below = if *inclusive { Comparison::LessOrEqual } else { Comparison::Less };
@@ -123,7 +122,10 @@ impl Lowerer<'_> {
     /// `by_reference` says that the pattern has gone through a reference without naming it.
     fn bind_in_mode(&mut self, pattern: &Pattern, place: &Node, by_reference: bool) -> Flow<()> {
         match pattern {
-            Pattern::Bind(local, binding, inner) => {
+            Pattern::Bind(local, binding, site, inner) => {
+                let is_copied =
+                    site.map(|site| self.type_name(site)).transpose()?.is_some_and(|ty| references(ty).0 == 0);
+                let (place, by_reference) = if is_copied { (place.target(), false) } else { (place, by_reference) };
                 let bound = match binding {
                     Binding::Plain if !by_reference => self.read(place),
                     Binding::Borrowed => self.read(place.referent().unwrap_or(place)),
@@ -136,19 +138,22 @@ impl Lowerer<'_> {
                 self.frame.locals.insert(*local, bound);
                 self.bind_in_mode(inner, place, by_reference)
             }
-            Pattern::Place(target) => {
+            Pattern::Place(target, is_copy) => {
                 let (value, target) = (self.read(place), self.place(target, true)?);
                 let target = self.allocate(&target)?;
+                if is_copy.is_some_and(|site| matches!(self.site(site), Tag::Truth(false))) {
+                    self.note_replacement(&target)?;
+                }
                 self.write(&target, &value)
             }
             Pattern::Reference(inner) => match place.referent() {
-                Some(target) if target.depth() == 0 || !matches!(**inner, Pattern::Bind(..)) => {
-                    self.bind(inner, target)
-                }
-                _ => self.fail("this `&` pattern meets a reference to a reference; bind it whole and use `*`"),
+                Some(target) => self.bind(inner, target),
+                None => self.unexpected("`&`"),
             },
             Pattern::Sequence(..) | Pattern::Record(..) => {
-                let inner = self.take_apart(pattern, place.target())?.inner.ok_or(Stop::Diverged)?;
+                let Some(inner) = self.take_apart(pattern, place.target())?.inner else {
+                    return self.unexpected("a variant");
+                };
                 inner
                     .iter()
                     .try_for_each(|(pattern, part)| self.bind_in_mode(pattern, part, by_reference || place.depth() > 0))

@@ -258,9 +258,15 @@ impl Lowerer<'_> {
         }
         let (left, right) = (self.read(left), self.read(right));
         let tag = if matches!(left, Node::Group(Kind::Record(_), _)) { self.tag(&left) } else { None };
-        let mut result = self.ir.boolean(comparison != Comparison::Less);
+        // Slices that agree as far as both go are ordered by their lengths.
+        let lengths = left.parts().len().cmp(&right.parts().len());
+        let mut result = self.ir.boolean(match comparison {
+            Comparison::Equal => lengths.is_eq(),
+            Comparison::Less => lengths.is_lt(),
+            _ => lengths.is_le(),
+        });
         for (place, (a, b)) in left.parts().iter().zip(right.parts()).enumerate().rev() {
-            if matches!(a, Node::Missing) || matches!(b, Node::Missing) {
+            if matches!(a, Node::Missing(_)) || matches!(b, Node::Missing(_)) {
                 continue;
             }
             let equal = self.compare(Comparison::Equal, a, b)?;

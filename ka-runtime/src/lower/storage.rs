@@ -17,6 +17,8 @@ pub const MOST_LOCAL_SCALARS: usize = 1 << 16;
 
 pub const CHOOSES_ARRAYS: &str =
     "a kernel cannot choose between arrays or functions at run time; move the code that uses them into each branch";
+pub const ASSIGNS_REFERENCE: &str =
+    "a variable that holds a reference, an array or a closure cannot be assigned to in a kernel; keep an index in it";
 
 /// Slots and tables hold no `Bool`.
 fn entry_type(primitive: Primitive) -> Type {
@@ -39,7 +41,7 @@ impl Lowerer<'_> {
                 let variants: Vec<Node> = parts[1..].iter().map(|part| self.read(part)).collect();
                 place.with_parts([Node::scalar(Primitive::U32, tag)].into_iter().chain(variants))
             }
-            Node::Group(Kind::Reference, _) | Node::View(_) | Node::Missing => place.clone(),
+            Node::Group(Kind::Reference, _) | Node::View(_) | Node::Missing(_) => place.clone(),
             Node::Group(_, parts) => place.with_parts(parts.iter().map(|part| self.read(part))),
         }
     }
@@ -94,22 +96,20 @@ impl Lowerer<'_> {
     /// Writes a value to a place.
     pub(super) fn write(&mut self, place: &Node, value: &Node) -> Flow<()> {
         match (place, value) {
-            (_, Node::Missing) => Ok(()),
+            (_, Node::Missing(_)) => Ok(()),
+            (Node::Missing(hole), _) => self.make_room(*hole, value),
             (Node::Scalar(primitive, cell), Node::Scalar(_, Cell::Value(value))) => {
                 self.write_cell(*primitive, cell, *value)
             }
             (Node::Group(Kind::Indexed(len), _), Node::Group(Kind::Array, entries)) => {
                 self.write_entries(place, *len, entries)
             }
-            (Node::Group(Kind::Reference, _) | Node::View(_), _) => self.fail(
-                "a variable that holds a reference or an array cannot be assigned to in a kernel; keep an index in it",
-            ),
-            (Node::Group(kind, places), Node::Group(other, values)) if kind.is_same(other) => {
+            (Node::Group(kind, places), Node::Group(_, values))
+                if place.has_root_of(value) && !matches!(kind, Kind::Reference) =>
+            {
                 places.iter().zip(values.iter()).try_for_each(|(place, value)| self.write(place, value))
             }
-            _ if value.plain_size(&|_| true) == Some(0) => Ok(()),
-            _ => self
-                .fail("this variable can hold only the variant that it began with; give its type `DeviceType` fields"),
+            _ => self.fail(ASSIGNS_REFERENCE),
         }
     }
 
@@ -170,9 +170,11 @@ impl Lowerer<'_> {
                 let value = self.read(node);
                 self.allocate(&value)?
             }
-            Node::Group(Kind::Reference | Kind::Indexed(_), _) | Node::Scalar(..) | Node::View(_) | Node::Missing => {
+            Node::Missing(hole) => {
+                self.holes.stored.extend(*hole);
                 node.clone()
             }
+            Node::Group(Kind::Reference | Kind::Indexed(_), _) | Node::Scalar(..) | Node::View(_) => node.clone(),
             Node::Group(_, parts) => {
                 node.with_parts(parts.iter().map(|part| self.allocate(part)).collect::<Flow<Vec<_>>>()?)
             }
@@ -197,7 +199,7 @@ impl Lowerer<'_> {
             Node::Group(_, parts) => {
                 value.with_parts(parts.iter().map(|part| self.slots_for(part, count)).collect::<Flow<Vec<_>>>()?)
             }
-            Node::View(_) | Node::Missing => value.clone(),
+            Node::View(_) | Node::Missing(_) => self.allocate(value)?,
         })
     }
 
@@ -264,16 +266,23 @@ impl Lowerer<'_> {
             let len = array.len().unwrap_or_default();
             return Ok(array.parts()[0].map_cells(&mut |_, cell| self.step_into(cell, len, index)));
         };
+        if let Some((_, tables)) = self.constants.tables.get(&entries.as_ptr()) {
+            return self.entry_at(&tables.clone(), index);
+        }
         let is_constant = |cell: &Cell| matches!(cell, Cell::Value(value) if self.ir.kernel.constant(*value).is_some());
         let is_regular = || entries.iter().all(|entry| entry.has_shape_of(&entries[0]));
         let stored =
             if entries.len() > MOST_SELECTED_CONSTANTS && array.plain_size(&is_constant).is_some() && is_regular() {
-                self.tables_for(&[array])
+                let tables = self.tables_for(&[array]);
+                self.constants.tables.insert(entries.as_ptr(), (array.clone(), tables.clone()));
+                tables
             } else if entries.len() > 2 * MOST_VARS
                 && array.plain_size(&Cell::is_temporary).is_some_and(|size| size > MOST_VARS)
             {
                 self.allocate(array)?
             } else {
+                let are_places = array.has_cell(&|cell| !cell.is_temporary());
+                entries.iter().try_for_each(|entry| self.make_alike(&entries[0], entry, are_places))?;
                 return choose(index, &entries.iter().collect::<Vec<_>>())
                     .map_or_else(|| self.fail(CHOOSES_ARRAYS), Ok);
             };
@@ -283,11 +292,11 @@ impl Lowerer<'_> {
 
 /// The one of some nodes that an index picks, if they differ only in their cells.
 fn choose(index: Value, options: &[&Node]) -> Option<Node> {
-    let Some(model) = options.iter().find(|option| !matches!(option, Node::Missing)) else {
-        return Some(Node::Missing);
+    let Some(model) = options.iter().find(|option| !matches!(option, Node::Missing(_))) else {
+        return Some(Node::NOTHING);
     };
     // What is missing is never looked at, so anything can stand in for it.
-    let options = options.iter().map(|option| if matches!(option, Node::Missing) { *model } else { *option });
+    let options = options.iter().map(|option| if matches!(option, Node::Missing(_)) { *model } else { *option });
     match model {
         Node::Scalar(primitive, _) => {
             let cell = |option: &Node| if let Node::Scalar(_, cell) = option { Some(cell.clone()) } else { None };

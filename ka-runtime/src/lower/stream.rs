@@ -10,8 +10,10 @@ use super::{Flow, Lowerer, unless_diverged};
 use crate::ir::{BinaryOp, CompareOp, StmtKind, Type, Value, Var};
 use crate::types::Record;
 
-fn is_option(node: &Node) -> bool {
-    matches!(node.target(), Node::Group(Kind::Record(declaration), _) if *declaration == Option::<()>::DECLARATION)
+/// For an `Option` or a `Result`, the variant that has an item.
+fn variant_with_item(node: &Node) -> Option<usize> {
+    let Node::Group(Kind::Record(declaration), _) = node.target() else { return None };
+    [Result::<(), ()>::DECLARATION, Option::<()>::DECLARATION].iter().position(|known| known == declaration)
 }
 
 pub(super) fn is_stream(items: &Node) -> bool {
@@ -20,7 +22,7 @@ pub(super) fn is_stream(items: &Node) -> bool {
         Node::Group(Kind::Iterator(Chain | Filter | FlatMap | Flatten | SkipWhile | TakeWhile), _) => true,
         // The closure runs for just the items that Rust asks it for.
         Node::Group(Kind::Iterator(Skip | Take), parts) => has_map(&parts[0]),
-        _ => is_option(inner),
+        _ => variant_with_item(inner).is_some(),
     })
 }
 
@@ -118,9 +120,9 @@ impl Lowerer<'_> {
     }
 
     fn visit_option(&mut self, items: &Node, visit: Visit) -> Flow {
-        let option = items.target();
-        if let (Some(tag), Some(payload)) = (self.tag(option), option.parts()[2].parts().first()) {
-            let is_some = self.ir.compare_with(CompareOp::Eq, tag, 1);
+        let (option, variant) = (items.target(), variant_with_item(items).unwrap_or_default());
+        if let (Some(tag), Some(payload)) = (self.tag(option), option.parts()[1 + variant].parts().first()) {
+            let is_some = self.ir.compare_with(CompareOp::Eq, tag, variant as i64);
             self.when(is_some, |this| {
                 let item = if items.depth() > 0 { payload.clone().reference() } else { this.read(payload) };
                 visit(this, item).map(drop)
@@ -132,7 +134,7 @@ impl Lowerer<'_> {
     /// `Iterator::reduce`, whose result has the type of this name.
     ///
     /// No variable can hold a reference, so the item so far refers to a copy, which a shared borrow cannot tell.
-    pub(super) fn reduce(&mut self, items: &Node, combine: &Node, returns: &str) -> Flow {
+    pub(super) fn reduce(&mut self, items: &Node, combine: &Node, none: &Node, returns: &str) -> Flow {
         if returns.contains("&mut ") {
             return self.fail("a kernel cannot pick among `&mut` items; pick among their indices");
         }
@@ -167,11 +169,10 @@ impl Lowerer<'_> {
         if !ends {
             return self.end_item();
         }
-        let none = self.record(Option::<()>::DECLARATION, None, 0, Node::unit());
-        let Some(kept) = kept else { return Ok(none) };
+        let Some(kept) = kept else { return Ok(none.clone()) };
         let (has_any, fields) = (self.ir.get(has_any), Node::tuple([self.copy_through_references(&kept)?]));
-        let some = self.record(Option::<()>::DECLARATION, None, 1, fields);
-        self.branch(has_any, |_| Ok(some), |_| Ok(none))
+        let some = self.record(Option::<()>::DECLARATION, (None, None), 1, fields);
+        self.branch(has_any, |_| Ok(some), |_| Ok(none.clone()))
     }
 
     fn copy_through_references(&mut self, node: &Node) -> Flow {

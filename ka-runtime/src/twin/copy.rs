@@ -1,7 +1,7 @@
 //! What the never-run copy of a body calls. Only the signatures matter: each ties a site to a type.
 
 use super::{Body, CalleeFn, Func, Site, Twin};
-use crate::types::Words;
+use crate::types::{Record, Words};
 
 macro_rules! never_run {
     ($($(#[$doc:meta])* fn $name:ident[$($generics:tt)*]($($param:ty),*) -> $result:ty;)*) => {$(
@@ -27,6 +27,14 @@ never_run! {
     fn left_at['a, L, R](Site<(L, R)>, &'a L) -> &'a L;
     /// As [`right`], without moving the value.
     fn right_at['a, L, R](Site<(L, R)>, &'a R) -> &'a R;
+    /// What `?` returns.
+    fn returned[T, R](Site<(T, R)>) -> R;
+    /// The first site has a closure that gives a unit variant of the second.
+    fn unit_variant[T, F: Fn() -> T](Site<(T, F)>, Site<T>, F) -> ();
+    /// The first site has the constructor of a tuple variant of the second.
+    fn tuple_variant[T, F: Constructor<T, Params>, Params](Site<(T, F)>, Site<T>, F) -> ();
+    /// The first site has a closure that tests for a variant of the second.
+    fn tested_variant[T, F: Fn(&T) -> bool](Site<(T, F)>, Site<T>, F) -> ();
     /// `[value; N]`.
     fn repeat[T, const N: usize](T) -> [T; N];
     /// The site has the callee of this call.
@@ -45,6 +53,22 @@ never_run! {
 #[inline(always)]
 pub fn copy<R>(_: Site<R>, _: impl FnOnce() -> R) {}
 
+/// What the copy asks of a struct or an enum. Each name explains rustc's error for another type.
+pub trait Variants: Record + Sized {
+    /// The site of its type. As a method it goes through references, as a pattern does.
+    fn is_a_device_type(&self) -> Site<Self> {
+        Site(std::marker::PhantomData)
+    }
+
+    /// The path before a variant's name is its type, and so no module that could rename it.
+    fn has_this_variant(_: Site<Self>) {}
+}
+
+impl<T: Record> Variants for T {}
+
+/// A function that makes a `T`.
+pub trait Constructor<T, Params> {}
+
 /// Implemented by the twin of the function `F`.
 pub trait TwinOf<F, Params, B> {}
 
@@ -62,6 +86,8 @@ macro_rules! arities {
             G: Fn($($param),*) -> Twin<B, R>,
         {
         }
+
+        impl<F: Fn($($param),*) -> T, T, $($param),*> Constructor<T, ($($param,)*)> for F {}
 
         impl<G: Fn($($param),*) -> Twin<B, R>, B: Body, R, $($param),*> HasBody<($($param,)*)> for G {
             fn body(self) -> CalleeFn {

@@ -4,9 +4,9 @@
 //! first one's bounds do not hold.
 
 use super::tags::Indexing;
-use super::{CalleeFn, HasBody, Site, Twin};
+use super::{CalleeFn, HasBody, Site, conjure};
 use crate::library::mirrors;
-use crate::types::{DeviceType, Ty};
+use crate::types::{DeviceType, Element, Record, Ty, Words};
 
 macro_rules! probe {
     ($yes:ident $no:ident fn $method:ident() -> $result:ty {
@@ -48,8 +48,21 @@ probe!(MutableIndex SharedIndex fn index_mut_if_any() -> Option<CalleeFn> {
     [A: mirrors::IndexMut<I> + ?Sized, I] Indexing<A, I> => Some(A::index_mut_marked_as_device.body()), [T] T => None
 });
 
-probe!(KnownResult UnknownResult fn result_if_known() -> Option<fn() -> Ty> {
-    [B, R: DeviceType] Twin<B, R> => Some(R::ty), [T] T => None
+probe!(CopyType OtherType fn is_copy() -> bool {
+    [T: Copy] T => true, [T] T => false
+});
+
+probe!(ConvertedError KeptError fn error_conversion() -> Option<CalleeFn> {
+    [T, E, U, F: mirrors::From<E>] (Result<T, E>, Result<U, F>) => Some(F::from_marked_as_device.body()),
+    [T] T => None
+});
+
+probe!(ElementVariant OtherVariant fn variant_if_element() -> fn() -> Option<usize> {
+    [T: Element + Record, F: Fn(&T) -> bool + Copy] (T, F) => || {
+        let passes = |tag: &usize| conjure::<F>()(&T::from_words(&mut Words::Wide(&[*tag as u64])));
+        (0..T::DECLARATION.variants.len()).find(passes)
+    },
+    [T] T => || None
 });
 
 probe!(NamedReceiver OtherReceiver fn owner_if_named() -> Option<&'static str> {

@@ -1,5 +1,6 @@
 //! Turns the types that inference gave to sites into data.
 
+use std::any::TypeId;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
@@ -15,15 +16,17 @@ pub type Formatter = fn(&mut Words) -> String;
 pub enum Tag {
     /// A type, by its name.
     TypeName(&'static str),
-    /// A type's structure, where it has one.
-    Ty(Option<Ty>),
+    /// A type.
+    Type(TypeInfo),
+    /// The answer of a probe.
+    Truth(bool),
     /// An array's length.
     Length(usize),
     /// A value.
     Constant(fn() -> Constant),
-    /// A function; the structure of its result, where that is known; and if an inherent method may hide it, the name
-    /// of the type or the trait that the source reaches it through.
-    Call(CalleeFn, Option<fn() -> Ty>, Option<&'static str>),
+    /// A function, and if an inherent method may hide it, the name of the type or the trait that the source reaches
+    /// it through.
+    Call(CalleeFn, Option<&'static str>),
     /// An operator.
     Operator {
         /// Its method.
@@ -33,12 +36,38 @@ pub enum Tag {
         /// Whether it is a compound assignment that evaluates its right side first.
         right_first: bool,
     },
-    /// `index`, and `index_mut` where the type has it.
-    Index(CalleeFn, Option<CalleeFn>),
-    /// A struct or an enum, with its structure where it has one.
-    Record(&'static Declaration, Option<Ty>),
+    /// `base[index]`.
+    Index {
+        /// `index`.
+        shared: CalleeFn,
+        /// `index_mut`, if the type has a twin of it.
+        unique: Option<CalleeFn>,
+        /// The name of the entry's type.
+        output: &'static str,
+    },
+    /// A struct or an enum.
+    Record(&'static Declaration, TypeInfo),
+    /// The number of the variant that a path means, if rustc can tell.
+    Variant(fn() -> Option<usize>),
+    /// `?`.
+    Question {
+        /// The type that it returns.
+        returns: TypeId,
+        /// The `from` that converts the error, if that has a twin.
+        conversion: Option<CalleeFn>,
+        /// Whether the error keeps its type.
+        keeps_error: bool,
+    },
     /// A message.
     Formatter(Formatter),
+}
+
+/// What is known of a type.
+#[derive(Clone, Copy)]
+pub struct TypeInfo {
+    pub(crate) id: TypeId,
+    /// Its structure, if the source shows it to be a device type.
+    pub(crate) ty: Option<fn() -> Ty>,
 }
 
 /// A value of the host.
@@ -83,19 +112,64 @@ macro_rules! tags {
 
 tags! {
     TypeName: fn type_name[T: ?Sized](T) => Tag::TypeName(std::any::type_name::<T>());
-    Ty: fn declared[T](T, ty: Option<fn() -> Ty>) => Tag::Ty(ty.map(|ty| ty()));
-    Ty: fn printed[T: Printed<Marker>, Marker](T) => Tag::Ty(Some(T::Value::ty()));
+    Type: fn declared[T](T, ty: Option<fn() -> Ty>) => Tag::Type(TypeInfo { id: typeid::of::<T>(), ty });
+    Type: fn printed[T: Printed<Marker>, Marker](T) =>
+        Tag::Type(TypeInfo { id: TypeId::of::<T::Value>(), ty: Some(T::Value::ty) });
+    Truth: fn truth[T](T, truth: bool) => Tag::Truth(truth);
     Length: fn length[T, const N: usize]([T; N]) => Tag::Length(N);
     Constant: fn constant[T: Fixed<Marker>, Marker, F: Fn() -> T + Copy](F) => Tag::Constant(|| conjure::<F>()().constant());
-    Call: fn callee[B: Body](B, owner: Option<&'static str>) => Tag::Call(B::callee, None, owner);
-    Call: fn call[B: Body, R](Twin<B, R>, result: Option<fn() -> Ty>, owner: Option<&'static str>) =>
-        Tag::Call(B::callee, result, owner);
-    Record: fn record[T: Record](T, ty: Option<fn() -> Ty>) => Tag::Record(T::DECLARATION, ty.map(|ty| ty()));
+    Call: fn callee[B: Body](B, owner: Option<&'static str>) => Tag::Call(B::callee, owner);
+    Call: fn call[B: Body, R](Twin<B, R>, owner: Option<&'static str>) => Tag::Call(B::callee, owner);
+    Record: fn record[T: Record](T, ty: Option<fn() -> Ty>) =>
+        Tag::Record(T::DECLARATION, TypeInfo { id: typeid::of::<T>(), ty });
+    Variant: fn unit_variant[T: Record, F: Fn() -> T + Copy]((T, F)) => Tag::Variant(|| Some(conjure::<F>()().variant()));
+    Variant: fn tuple_variant[T: Record, F]((T, F)) => Tag::Variant(|| T::variant_made_by(typeid::of::<F>()));
+    Variant: fn tested_variant[T, F]((T, F), number: fn() -> Option<usize>) => Tag::Variant(number);
+    Question: fn question[T: Fallible, R: Fallible]((T, R), conversion: Option<CalleeFn>) => Tag::Question {
+        returns: typeid::of::<R>(),
+        conversion,
+        keeps_error: typeid::of::<T::Error>() == typeid::of::<R::Error>(),
+    };
     Formatter: fn formatter[F: Fn(&mut Words) -> String + Copy](F) => Tag::Formatter(|words| conjure::<F>()(words));
     Operator: fn neg[T: mirrors::Neg](T) => operator::<T, T>(T::neg_marked_as_device.body(), false);
     Operator: fn not[T: mirrors::Not](T) => operator::<T, T>(T::not_marked_as_device.body(), false);
-    Index: fn index[A: mirrors::Index<I> + ?Sized, I](Indexing<A, I>, index_mut: Option<CalleeFn>) =>
-        Tag::Index(A::index_marked_as_device.body(), index_mut);
+    Index: fn index[G: Gate<A, Same: mirrors::Index<I>>, A: ?Sized, I](Indexing<A, I>, _gate: G, unique: Option<CalleeFn>) =>
+        Tag::Index {
+            shared: <G::Same as mirrors::Index<I>>::index_marked_as_device.body(),
+            unique,
+            output: std::any::type_name::<<G::Same as std::ops::Index<I>>::Output>(),
+        };
+}
+
+/// Hides a type from inference until all else is inferred: `Self` is that of a literal, which rustc settles last.
+///
+/// Some of a type's operators may have no mirror. A bound by a mirror must not make `2.0` an `f32` for that reason.
+pub trait Gate<T: ?Sized> {
+    /// `T`.
+    type Same: ?Sized;
+}
+
+impl<T: ?Sized> Gate<T> for i32 {
+    type Same = T;
+}
+
+impl<T: ?Sized> Gate<T> for u32 {
+    type Same = T;
+}
+
+/// A type that `?` takes.
+#[diagnostic::on_unimplemented(message = "in a kernel, `?` takes an `Option` or a `Result`")]
+pub trait Fallible {
+    /// What it passes on.
+    type Error;
+}
+
+impl<T> Fallible for Option<T> {
+    type Error = ();
+}
+
+impl<T, E> Fallible for Result<T, E> {
+    type Error = E;
 }
 
 /// A value that a kernel can take from a constant: a device type, or a slice of them.
@@ -153,12 +227,12 @@ macro_rules! operators {
     ($($name:ident $mirror:ident $twin:ident,)*; $($assign:ident $assign_mirror:ident $assign_twin:ident,)*) => {
         tags! {
             $(
-                Operator: fn $name[L: mirrors::$mirror<R>, R]((L, R)) =>
-                    operator::<L, R>(<L as mirrors::$mirror<R>>::$twin.body(), false);
+                Operator: fn $name[G: Gate<L, Same: mirrors::$mirror<R>>, L, R]((L, R), _gate: G) =>
+                    operator::<L, R>(<G::Same as mirrors::$mirror<R>>::$twin.body(), false);
             )*
             $(
-                Operator: fn $assign[L: mirrors::$assign_mirror<R>, R]((L, R), right_first: bool) =>
-                    operator::<L, R>(<L as mirrors::$assign_mirror<R>>::$assign_twin.body(), right_first);
+                Operator: fn $assign[G: Gate<L, Same: mirrors::$assign_mirror<R>>, L, R]((L, R), _gate: G, right_first: bool) =>
+                    operator::<L, R>(<G::Same as mirrors::$assign_mirror<R>>::$assign_twin.body(), right_first);
             )*
         }
     };

@@ -11,7 +11,7 @@ pub(crate) use element::{decode, empty_vec, encode_into, layout, stored, zero};
 use ka_syntax::Primitive;
 pub(crate) use not_element::NotElement;
 pub use number::{Integer, Number};
-pub use record::{Declaration, Record, RecordKind, Variant};
+pub use record::{Declaration, Record, RecordKind, Variant, place_among, type_id_of};
 pub use short_list::ShortList;
 
 use crate::array::{CopyView, HostView, Storage};
@@ -21,7 +21,7 @@ use crate::twin::CalleeFn;
 
 /// A type that a kernel can take as an argument or use as a constant.
 ///
-/// Numbers, `bool`, `Array`, references to `View`s, and tuples, arrays, `Option`s and ranges of these are device
+/// Numbers, `bool`, `Array`, references to `View`s, and tuples, arrays, `Option`s, `Result`s and ranges of these are device
 /// types. `#[derive(DeviceType)]` makes a struct or an enum one.
 ///
 /// # Safety

@@ -10,11 +10,11 @@ pub struct NotElement {}
 
 #[diagnostic::do_not_recommend]
 impl Record for NotElement {
-    const DECLARATION: &'static Declaration = &Declaration {
-        name: "NotElement",
-        kind: RecordKind::Struct,
-        variants: &[Variant { name: "NotElement", fields: &[], discriminant: 0 }],
-    };
+    const DECLARATION: &'static Declaration = &Declaration::new(
+        "NotElement",
+        RecordKind::Struct,
+        &[Variant { name: "NotElement", fields: &[], discriminant: 0 }],
+    );
 }
 
 // SAFETY: it has no parts.

@@ -1,5 +1,6 @@
 //! Structs and enums, and those of the standard library that kernels know.
 
+use std::any::TypeId;
 use std::cmp::Ordering;
 use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds, RangeFrom, RangeInclusive};
@@ -14,6 +15,26 @@ use super::{Bytes, DeviceType, Element, Flat, Ty, Words};
 pub trait Record {
     /// Its names.
     const DECLARATION: &'static Declaration;
+
+    /// The number of the variant that it holds.
+    fn variant(&self) -> usize {
+        0
+    }
+
+    /// The number of the tuple variant whose constructor has this type.
+    fn variant_made_by(_: TypeId) -> Option<usize> {
+        None
+    }
+}
+
+/// What tells a value's type from every other, lifetimes aside.
+pub fn type_id_of<T>(_: T) -> TypeId {
+    typeid::of::<T>()
+}
+
+/// The place of a type among some.
+pub fn place_among(types: &[TypeId], wanted: TypeId) -> Option<usize> {
+    types.iter().position(|each| *each == wanted)
 }
 
 /// The names in a struct or an enum.
@@ -25,6 +46,15 @@ pub struct Declaration {
     pub kind: RecordKind,
     /// Its variants. A struct has one.
     pub variants: &'static [Variant],
+    /// Whether its `clone` is known to clone each field and no more.
+    pub derives_clone: bool,
+}
+
+impl Declaration {
+    /// That of a type which derives `Clone`.
+    pub const fn new(name: &'static str, kind: RecordKind, variants: &'static [Variant]) -> Self {
+        Self { name, kind, variants, derives_clone: true }
+    }
 }
 
 /// What a [`Declaration`] declares.
@@ -49,7 +79,7 @@ pub struct Variant {
     pub name: &'static str,
     /// Its fields' names or numbers.
     pub fields: &'static [&'static str],
-    /// What `as` gives, if the enum has no fields.
+    /// What `as` gives, if the enum allows it.
     pub discriminant: i128,
 }
 
@@ -59,11 +89,16 @@ const fn variant(name: &'static str, fields: &'static [&'static str], discrimina
 
 #[diagnostic::do_not_recommend]
 impl<T> Record for Option<T> {
-    const DECLARATION: &'static Declaration = &Declaration {
-        name: "Option",
-        kind: RecordKind::Enum,
-        variants: &[variant("None", &[], 0), variant("Some", &["0"], 0)],
-    };
+    const DECLARATION: &'static Declaration =
+        &Declaration::new("Option", RecordKind::Enum, &[variant("None", &[], 0), variant("Some", &["0"], 0)]);
+
+    fn variant(&self) -> usize {
+        self.is_some().into()
+    }
+
+    fn variant_made_by(constructor: TypeId) -> Option<usize> {
+        (constructor == type_id_of(Self::Some)).then_some(1)
+    }
 }
 
 // SAFETY: it flattens the variant and then its field.
@@ -74,7 +109,7 @@ unsafe impl<T: DeviceType> DeviceType for Option<T> {
 
     #[inline]
     fn flatten<'a>(&'a self, flat: &mut Flat<'a>) {
-        flat.variant(self.is_some().into());
+        flat.variant(self.variant());
         self.iter().for_each(|value| value.flatten(flat));
     }
 }
@@ -95,11 +130,15 @@ unsafe impl<T: Element> Element for Option<T> {
 
 #[diagnostic::do_not_recommend]
 impl Record for Ordering {
-    const DECLARATION: &'static Declaration = &Declaration {
-        name: "Ordering",
-        kind: RecordKind::Enum,
-        variants: &[variant("Less", &[], -1), variant("Equal", &[], 0), variant("Greater", &[], 1)],
-    };
+    const DECLARATION: &'static Declaration = &Declaration::new(
+        "Ordering",
+        RecordKind::Enum,
+        &[variant("Less", &[], -1), variant("Equal", &[], 0), variant("Greater", &[], 1)],
+    );
+
+    fn variant(&self) -> usize {
+        (*self as isize + 1) as usize
+    }
 }
 
 // SAFETY: it flattens the variant, which has no fields.
@@ -109,7 +148,7 @@ unsafe impl DeviceType for Ordering {
     }
 
     fn flatten<'a>(&'a self, flat: &mut Flat<'a>) {
-        flat.variant((*self as isize + 1) as usize);
+        flat.variant(self.variant());
     }
 }
 
@@ -120,34 +159,67 @@ unsafe impl Element for Ordering {
     }
 
     fn to_bytes(value: Option<&Self>, bytes: &mut Bytes) {
-        u32::to_bytes(value.map(|order| (*order as i32 + 1) as u32).as_ref(), bytes);
+        u32::to_bytes(value.map(|order| order.variant() as u32).as_ref(), bytes);
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<T, E> Record for Result<T, E> {
-    const DECLARATION: &'static Declaration = &Declaration {
-        name: "Result",
-        kind: RecordKind::Enum,
-        variants: &[variant("Ok", &["0"], 0), variant("Err", &["0"], 0)],
-    };
+    const DECLARATION: &'static Declaration =
+        &Declaration::new("Result", RecordKind::Enum, &[variant("Ok", &["0"], 0), variant("Err", &["0"], 0)]);
+
+    fn variant(&self) -> usize {
+        self.is_err().into()
+    }
+
+    fn variant_made_by(constructor: TypeId) -> Option<usize> {
+        place_among(&[type_id_of(Self::Ok), type_id_of(Self::Err)], constructor)
+    }
+}
+
+// SAFETY: it flattens the variant and then its field.
+unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
+    fn ty() -> Ty {
+        Ty::Record(Self::DECLARATION, vec![vec![T::ty()], vec![E::ty()]])
+    }
+
+    #[inline]
+    fn flatten<'a>(&'a self, flat: &mut Flat<'a>) {
+        flat.variant(self.variant());
+        match self {
+            Ok(value) => value.flatten(flat),
+            Err(error) => error.flatten(flat),
+        }
+    }
+}
+
+// SAFETY: it is made of elements.
+unsafe impl<T: Element, E: Element> Element for Result<T, E> {
+    #[inline]
+    fn from_words(words: &mut Words) -> Self {
+        let (tag, value, error) = (u32::from_words(words), T::from_words(words), E::from_words(words));
+        if tag == 0 { Ok(value) } else { Err(error) }
+    }
+
+    #[inline]
+    fn to_bytes(value: Option<&Self>, bytes: &mut Bytes) {
+        u32::to_bytes(value.map(|result| result.is_err().into()).as_ref(), bytes);
+        T::to_bytes(value.and_then(|result| result.as_ref().ok()), bytes);
+        E::to_bytes(value.and_then(|result| result.as_ref().err()), bytes);
+    }
 }
 
 #[diagnostic::do_not_recommend]
 impl<T> Record for RangeFrom<T> {
     const DECLARATION: &'static Declaration =
-        &Declaration { name: "RangeFrom", kind: RecordKind::OpenRange, variants: &[variant("", &["start"], 0)] };
+        &Declaration::new("RangeFrom", RecordKind::OpenRange, &[variant("", &["start"], 0)]);
 }
 
 macro_rules! ranges {
     ($($range:ident $kind:ident |$this:ident| $ends:expr;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<T> Record for $range<T> {
-            const DECLARATION: &'static Declaration = &Declaration {
-                name: stringify!($range),
-                kind: RecordKind::$kind,
-                variants: &[variant("", &["start", "end"], 0)],
-            };
+            const DECLARATION: &'static Declaration = &Declaration::new(stringify!($range), RecordKind::$kind, &[variant("", &["start", "end"], 0)]);
         }
 
         // SAFETY: it flattens its two ends.

@@ -21,6 +21,11 @@ fn all_at_once(item: Item, out: &mut View<f32>) {
 }
 
 // The kernel is still there for its callers.
+#[device]
+fn cast() -> u64 {
+    (const { !1 }) as u64
+}
+
 fn main() -> ka::Result<()> {
     let device = Device::auto()?;
     device.launch(1, all_at_once(&mut device.zeros([1])?)).map(drop)

@@ -13,11 +13,11 @@ use num_traits::Num;
 use crate::types::{Bytes, Declaration, DeviceType, Element, Flat, Number, Record, RecordKind, Ty, Variant, Words};
 
 impl<T> Record for Complex<T> {
-    const DECLARATION: &'static Declaration = &Declaration {
-        name: "Complex",
-        kind: RecordKind::Struct,
-        variants: &[Variant { name: "Complex", fields: &["re", "im"], discriminant: 0 }],
-    };
+    const DECLARATION: &'static Declaration = &Declaration::new(
+        "Complex",
+        RecordKind::Struct,
+        &[Variant { name: "Complex", fields: &["re", "im"], discriminant: 0 }],
+    );
 }
 
 // SAFETY: it flattens its two fields.
