@@ -151,23 +151,24 @@ fn moderate_nesting_runs() {
     on_small_stacks(|device| agrees!(device, calls::<Four<Four<Around<Bottom>>>>, stops_by(72)));
 }
 
+/// The store has a check of its own, so the proof follows the comparison that leads to it.
 #[kernel]
-fn equal_arrays<const N: usize>(item: Item, numbers: &mut View<u32>) {
+fn equal_arrays<const N: usize>(item: Item, numbers: &View<u32>, found: &mut View<u32>) {
     let (mut a, mut b) = ([0_u32; N], [0_u32; N]);
     a[numbers[item.global()] as usize] = 1;
     b[1] = 1;
     b[item.position() as usize % 2] = 1;
     if a == b {
-        numbers[item.global()] = 7;
+        found[item.global()] = 7;
     }
 }
 
 #[test]
 fn large_arrays_are_compared() {
     on_small_stacks(|device| {
-        let mut numbers = device.upload(&[0, 1])?;
-        device.launch(2, equal_arrays::<1500>(&mut numbers))?;
-        assert_eq!(numbers.to_vec()?, [0, 7]);
+        let (numbers, mut found) = (device.upload(&[0, 1])?, device.zeros([2])?);
+        device.launch(2, equal_arrays::<1500>(&numbers, &mut found))?;
+        assert_eq!(found.to_vec()?, [0, 7]);
         Ok(())
     });
 }
@@ -194,7 +195,14 @@ fn many_live_values_fit() {
             Vec::from_iter(std::iter::successors(Some(x | 1), |x| Some(x.wrapping_mul(*x))).skip(1).take(2400));
         squares.iter().rfold(squares[2399], |x, square| x.wrapping_mul(3) ^ square)
     };
-    on_small_stacks(|device| agrees!(device, many_live_values, expected));
+    on_small_stacks(|device| {
+        // Narrower vectors make a frame that fits.
+        if device.description().name == "cpu:native" && device.to_string().contains("AVX-512") {
+            let code = device.compile(ITEMS, many_live_values(&mut device.zeros([ITEMS])?))?.code();
+            assert!(code.starts_with("lane plan"), "the closures do not run it");
+        }
+        agrees!(device, many_live_values, expected)
+    });
 }
 
 #[cfg(all(target_os = "linux", feature = "cpu"))]
