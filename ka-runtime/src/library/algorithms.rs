@@ -86,7 +86,7 @@ pub fn widen<H: Element>(_: H) -> f32 {
     unreachable!()
 }
 
-/// As [`widen`].
+/// As `widen`.
 #[cfg(not(feature = "half"))]
 #[device(library)]
 pub fn narrow<H: Element>(_: f32) -> H {
