@@ -33,6 +33,8 @@ fn scratch() -> PathBuf {
 fn rustc(source: &Path, output: &Path, arguments: &[String]) -> Result<(), String> {
     let mut command = Command::new(std::env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
     command.args(["--edition=2024", "--cap-lints=allow", "-Cdebug-assertions=off", "-Coverflow-checks=off"]);
+    // Below this level, rustc reuses the standard library's generic code from dependencies, with their overflow checks.
+    command.args(["-Copt-level=2", "-Cno-prepopulate-passes", "-Clto=off"]);
     command.args(["-Cstrip=debuginfo", &format!("-Ldependency={}", dependencies().display())]);
     let done = command.args(arguments).arg(source).arg("-o").arg(output).output().expect("rustc is on PATH");
     if done.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&done.stderr).into_owned()) }

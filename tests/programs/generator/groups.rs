@@ -43,7 +43,7 @@ fn runs_whole_groups(seed: u64) -> bool {
 
 fn program(seed: u64) -> String {
     let mut generator = Generator::new(seed, floats(seed), seed % 3 == 2);
-    generator.types.retain(|ty| ty.size() <= 6);
+    generator.types.retain(|ty| ty.size() <= 6 && ty.has_constants());
     generator.enter_program();
     generator.declare("local", ISIZE, Access::Read, Holder::Value);
     ["group", "size", "arg.few"].into_iter().for_each(|name| generator.declare_uniform(name, ISIZE));
@@ -52,16 +52,20 @@ fn program(seed: u64) -> String {
     let mut spine = Spine { arrays: vec![board], loops: Vec::new() };
     let mut text = "let (local, size) = (item.local_position(), item.group_size());\n".to_owned();
     for _ in 0..generator.below(MOST_SHARED + 1) {
-        let (name, entry) = (generator.fresh("s"), if generator.one_in(3) { U32 } else { generator.ty() });
+        // The model's shared memory starts from `Default`, which must be all zeros.
+        let is_zeroed = |ty: &Ty| !ty.contains(&|part| matches!(part, Ty::Own(_) | Ty::Result(..) | Ty::Ordering));
+        let entry = generator.type_where(is_zeroed).filter(|_| !generator.one_in(3)).unwrap_or(U32);
+        let name = generator.fresh("s");
         text += &format!("let {name} = item.shared::<{entry}, 1>([size]);\n");
         spine.arrays.push(Array { name, start: "", entry, last_use: Use::Nothing });
     }
     generator.budget = generator.random.i32(15..45);
     text += &generator.body(|generator| spine.statement(generator));
 
+    let items = generator.items;
     let edges = if runs_whole_groups(seed) { "whole_groups" } else { "partial_groups" };
     format!(
-        "#[kernel({edges})]
+        "{items}#[kernel({edges})]
         fn p{seed}(
             item: Item<2>, owns: &mut View<Record>, inputs: &View<Record>, {SHARED_PARAMS}, board: &mut View<i32>,
         ) {{

@@ -25,13 +25,11 @@ fn program(seed: u64) -> String {
     let kernel = seed / PROGRAMS_IN_KERNEL;
     // Half of the kernels must report no fault.
     let mut generator = Generator::new(seed, floats(kernel), kernel % 4 < 2);
-    let functions: String = (0..generator.below(4).saturating_sub(1)).map(|_| generator.function()).collect();
+    (0..generator.below(4).saturating_sub(1)).for_each(|_| generator.function());
     generator.enter_program();
-    generator.budget = generator.random.i32(6..30);
-    let body = generator.body(Generator::statement);
-    format!(
-        "{functions}#[device]\nfn p{seed}(i: isize, own: &mut Record, input: &Record, {SHARED_PARAMS}) {{\n{body}}}\n"
-    )
+    generator.budget = generator.random.i32(5..24);
+    let (body, items) = (generator.body(Generator::statement), generator.items);
+    format!("{items}#[device]\nfn p{seed}(i: isize, own: &mut Record, input: &Record, {SHARED_PARAMS}) {{\n{body}}}\n")
 }
 
 impl Generator {

@@ -3,18 +3,37 @@
 //! Every expression comes in brackets or as one token, so precedence needs no thought. Every type is `Copy`, and
 //! `scope` keeps track of borrows.
 
+mod arrays;
+mod assignments;
 mod calls;
+mod closures;
+mod comparisons;
+mod conditions;
+mod constants;
 mod groups;
+mod impls;
 mod indices;
+mod iterators;
 mod lone_items;
 mod loops;
+mod matching;
+mod names;
 mod numbers;
+mod options;
+mod own_types;
 mod patterns;
+mod places;
+mod ranges;
+mod reductions;
+mod references;
 mod scope;
+mod shapes;
 mod statements;
 mod types;
 mod values;
+mod variants;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use fastrand::Rng;
@@ -24,7 +43,7 @@ pub use lone_items::LONE_ITEMS;
 use self::calls::Function;
 use self::scope::Scope;
 use self::types::Ty;
-use crate::runner::record::Floats;
+use crate::runner::record::{Floats, sample_bits};
 
 /// A kind of program.
 pub struct Family {
@@ -44,7 +63,8 @@ impl Family {
         let cases: Vec<String> = aligned_parts(seeds, self.programs_in_kernel).map(self.case).collect();
         let (name, cases) = (self.name, cases.join(",\n"));
         format!(
-            "use ka::prelude::*;\nuse runner::{{helpers::*, inputs::*, record::*, {name}::*}};\n\
+            "use std::{{cmp::Ordering, num::TryFromIntError}};\nuse ka::prelude::*;\n\
+             use runner::{{helpers::*, inputs::*, record::*, {name}::*}};\n\
              {programs}fn main() {{ compare(&[\n{cases}\n]) }}\n"
         )
     }
@@ -65,7 +85,13 @@ struct Generator {
     is_reckless: bool,
     /// The types that it prefers, so that its variables meet.
     types: Vec<Ty>,
+    /// The bits of the integers that it prefers.
+    favourites: [i64; 2],
     scope: Scope,
+    /// The source of its types, impls, constants and functions.
+    items: String,
+    /// The header of each impl, and whether it is finished.
+    impls: BTreeMap<String, bool>,
     functions: Vec<Function>,
     names: usize,
     /// How many more operations and statements it is to have.
@@ -76,8 +102,20 @@ impl Generator {
     fn new(seed: u64, floats: Floats, may_fault: bool) -> Self {
         let mut random = Rng::with_seed(seed);
         let is_reckless = random.bool() && may_fault;
-        let (types, scope, functions) = (Vec::new(), Scope::default(), Vec::new());
-        let mut generator = Self { random, seed, floats, is_reckless, types, scope, functions, names: 0, budget: 0 };
+        let mut generator = Self {
+            favourites: [random.i64(0..3), sample_bits(&mut random)],
+            random,
+            seed,
+            floats,
+            is_reckless,
+            types: Vec::new(),
+            scope: Scope::default(),
+            items: String::new(),
+            impls: BTreeMap::new(),
+            functions: Vec::new(),
+            names: 0,
+            budget: 0,
+        };
         generator.choose_types();
         generator
     }
@@ -108,10 +146,26 @@ impl Generator {
         format!("{prefix}{}", self.names)
     }
 
+    /// A name that no other program has.
+    fn global(&mut self, prefix: &str) -> String {
+        self.fresh(&format!("{prefix}{}_", self.seed))
+    }
+
+    /// Leaves no trace if it gets nothing.
+    fn attempt<T>(&mut self, inside: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let (scope, impls, len, budget) = (self.scope.clone(), self.impls.clone(), self.items.len(), self.budget);
+        let result = inside(self);
+        if result.is_none() {
+            (self.scope, self.impls, self.budget) = (scope, impls, budget);
+            self.items.truncate(len);
+        }
+        result
+    }
+
     /// Tries until it gets something: many forms need a variable or a type that is not at hand.
-    fn retry<T>(&mut self, mut attempt: impl FnMut(&mut Self) -> Option<T>) -> T {
+    fn retry<T>(&mut self, mut inside: impl FnMut(&mut Self) -> Option<T>) -> T {
         loop {
-            if let Some(result) = attempt(self) {
+            if let Some(result) = self.attempt(&mut inside) {
                 return result;
             }
         }

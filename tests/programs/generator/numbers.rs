@@ -3,7 +3,7 @@
 use super::Generator;
 use super::scope::Access;
 use super::types::{Ty, U32};
-use crate::runner::record::{Floats, sample_bits};
+use crate::runner::record::Floats;
 
 const BINARY_METHODS: [&str; 9] = [
     "min",
@@ -16,11 +16,12 @@ const BINARY_METHODS: [&str; 9] = [
     "saturating_sub",
     "saturating_mul",
 ];
-const COUNTS: [&str; 5] = ["count_ones", "count_zeros", "leading_zeros", "trailing_zeros", "leading_ones"];
+const COUNTS: [&str; 6] =
+    ["count_ones", "count_zeros", "leading_zeros", "trailing_zeros", "leading_ones", "trailing_ones"];
 
 impl Generator {
     pub(super) fn integer(&mut self, ty: &Ty, depth: u32) -> Option<String> {
-        Some(match self.below(28) {
+        Some(match self.below(40) {
             0..9 => {
                 let (left, (operator, right)) = (self.value(ty, depth), self.integer_operation(ty, depth));
                 format!("({left} {operator} {right})")
@@ -57,8 +58,74 @@ impl Generator {
             }
             22 => format!("bump(&mut {})", self.place_of(ty, Access::Write)?.text),
             23 => format!("({} as {ty})", self.index(depth + 1)),
+            24 | 25 => self.rare_method(ty, depth),
+            26 | 27 => self.total(ty, depth)?,
+            28 => self.extreme(ty, depth)?,
+            29..32 => {
+                let from = self.type_where(Ty::is_fieldless).or(self.one_in(6).then_some(Ty::Ordering))?;
+                format!("({} as {ty})", self.value(&from, depth.max(1)))
+            }
+            32 if self.one_in(2) => format!("({} as {ty})", self.resolved_call()?),
+            32 => format!("({}.len() as {ty})", self.sequence(None, Access::Read)?.0.text),
+            33 => {
+                let from = if self.one_in(4) {
+                    Ty::Bool
+                } else {
+                    Some(self.integer_type()).filter(|from| from.widens_to(ty))?
+                };
+                self.converted(&from, ty, depth)
+            }
+            34 if self.one_in(2) => format!("({}.map_or(9, |place| place as {ty}))", self.tested("position", depth)?),
+            34 | 35 => {
+                let found = self.ty();
+                format!("({}.digest() as {ty})", self.search(&found, depth)?)
+            }
+            36 if self.one_in(2) => self.inferred(ty),
             _ => format!("({} as {ty})", self.view_read(depth)?),
         })
+    }
+
+    fn rare_method(&mut self, ty: &Ty, depth: u32) -> String {
+        let (value, other) = (self.value(ty, depth), ty.counterpart());
+        let positive = if self.dares() { "" } else { ".max(1)" };
+        match (self.below(10), ty.is_signed()) {
+            (0, _) => format!("{value}{positive}.isqrt()"),
+            (1, _) => format!("({value}{positive}.ilog2() as {ty})"),
+            (2, _) => format!("{value}.{}({})", self.pick(&["pow", "wrapping_pow"]), self.value(&U32, depth)),
+            (3, _) => {
+                let (from, to) = (self.pick(&["le", "be"]), self.pick(&["le", "be"]));
+                format!("{ty}::from_{from}_bytes({value}.to_{to}_bytes())")
+            }
+            (4, _) => {
+                let name = self.pick(&["add", "sub", "mul"]);
+                format!("{value}.overflowing_{name}({}).0", self.value(ty, depth))
+            }
+            (5, _) => format!("{ty}::{}({value}, {})", self.pick(&BINARY_METHODS), self.value(ty, depth)),
+            (6, _) => {
+                let (operator, right) = self.frozen(|this| this.integer_operation(ty, depth));
+                format!("(&{value} {operator} {}{right})", self.pick(&["", "&"]))
+            }
+            (7, true) => format!("{value}.wrapping_abs()"),
+            (_, true) => format!("{value}.{}().cast_signed()", self.pick(&["unsigned_abs", "cast_unsigned"])),
+            (7, false) => {
+                format!("{value}.{}({})", self.pick(&["div_ceil", "next_multiple_of"]), self.divisor(ty, depth))
+            }
+            (_, false) => {
+                format!("{value}.{}_add_signed({})", self.pick(&["wrapping", "saturating"]), self.value(&other, depth))
+            }
+        }
+    }
+
+    /// An `Option` from checked arithmetic.
+    pub(super) fn checked(&mut self, ty: &Ty, depth: u32) -> String {
+        let value = self.value(ty, depth);
+        match self.pick(&["add", "sub", "mul", "div", "rem", "neg", "add_signed"]) {
+            "add_signed" if !ty.is_signed() => {
+                format!("{value}.checked_add_signed({})", self.value(&ty.counterpart(), depth))
+            }
+            "neg" | "add_signed" => format!("{value}.checked_neg()"),
+            name => format!("{value}.checked_{name}({})", self.value(ty, depth)),
+        }
     }
 
     /// An operator and its right side.
@@ -71,7 +138,7 @@ impl Generator {
                 let count = self.integer_type();
                 self.value(&count, depth)
             }
-            _ if self.one_in(4) => ty.wrap(sample_bits(&mut self.random)).to_string(),
+            _ if self.one_in(4) => self.number(ty).to_string(),
             _ => self.value(ty, depth),
         };
         (operator, right)
@@ -80,7 +147,7 @@ impl Generator {
     fn divisor(&mut self, ty: &Ty, depth: u32) -> String {
         match self.below(4) {
             _ if self.dares() => self.value(ty, depth),
-            0 | 1 => match ty.wrap(sample_bits(&mut self.random)) {
+            0 | 1 => match self.number(ty) {
                 0 | -1 => "7".to_owned(),
                 value => value.to_string(),
             },

@@ -1,14 +1,21 @@
 //! The variables and labels in scope, and what borrows leave of them.
 
 use super::Generator;
+use super::names::Alias;
 use super::types::Ty;
-use crate::runner::record::Floats;
 
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
     None,
     Read,
     Write,
+}
+
+impl Access {
+    /// The operator that borrows with this access.
+    pub fn borrow(self) -> &'static str {
+        if self == Self::Write { "&mut " } else { "&" }
+    }
 }
 
 /// How a variable holds its value.
@@ -27,6 +34,13 @@ pub struct Variable {
     pub ty: Ty,
     pub access: Access,
     pub holder: Holder,
+}
+
+impl Variable {
+    /// Whether it is a name that a `let` or an item can hide.
+    pub fn is_plain(&self) -> bool {
+        self.text.strip_prefix('v').is_some_and(|number| number.parse::<usize>().is_ok())
+    }
 }
 
 /// What `break` can leave.
@@ -50,31 +64,9 @@ pub struct Scope {
     pub has_inputs: bool,
     /// The base-2 logarithm of how often the code here can run.
     pub repeats: u32,
-}
-
-/// A variable or a part of one.
-#[derive(Clone)]
-pub struct Place {
-    pub text: String,
-    pub ty: Ty,
-    pub variable: usize,
-}
-
-#[derive(Clone)]
-enum Step {
-    Field(&'static str),
-    Entry(usize),
-}
-
-fn parts(ty: &Ty, path: Vec<Step>, visit: &mut impl FnMut(&Ty, &[Step])) {
-    if !matches!(ty, Ty::Record | Ty::Closure(..)) {
-        visit(ty, &path);
-    }
-    let then = |step| [&path[..], &[step]].concat();
-    ty.fields().into_iter().for_each(|(name, field)| parts(&field, then(Step::Field(name)), visit));
-    if let Ty::Array(entry, len) = ty {
-        parts(entry, then(Step::Entry(*len)), visit);
-    }
+    pub aliases: Vec<Alias>,
+    /// A variable that operands often read and change, so that the order of evaluation shows.
+    pub focus: Option<usize>,
 }
 
 impl Generator {
@@ -108,7 +100,7 @@ impl Generator {
     pub(super) fn borrow(&mut self, variable: usize, access: Access) {
         let left = if access == Access::Write { Access::None } else { Access::Read };
         let known = &mut self.scope.variables[variable].access;
-        *known = if left < *known { left } else { *known };
+        *known = left.min(*known);
     }
 
     /// Writes code that changes no variable from outside it.
@@ -119,37 +111,25 @@ impl Generator {
         })
     }
 
-    pub(super) fn place_of(&mut self, wanted: &Ty, access: Access) -> Option<Place> {
-        self.place(access, |ty| ty == wanted)
+    pub(super) fn choose_focus(&mut self) {
+        let is_writable = |number: &usize| {
+            let variable = &self.scope.variables[*number];
+            variable.access == Access::Write && variable.ty.is_value()
+        };
+        self.scope.focus = self.pick_any(&Vec::from_iter((0..self.scope.variables.len()).filter(is_writable)));
     }
 
-    /// A place whose type passes a test. Recent variables are the likeliest.
-    pub(super) fn place(&mut self, access: Access, test: impl Fn(&Ty) -> bool) -> Option<Place> {
-        let mut found = Vec::new();
-        for (number, variable) in self.scope.variables.iter().enumerate().filter(|(_, known)| known.access >= access) {
-            let mut paths = Vec::new();
-            parts(&variable.ty, Vec::new(), &mut |ty, path| {
-                if test(ty) && (self.floats != Floats::Single || *ty != Ty::Float("f64")) {
-                    paths.push((ty.clone(), path.to_vec()));
-                }
-            });
-            found.extend((!paths.is_empty()).then_some((number, paths)));
+    /// Treats each field of a struct as a variable, which is borrowed and captured apart from the others.
+    pub(super) fn separate_fields(&mut self) {
+        for number in 0..self.scope.variables.len() {
+            let Variable { text, ty, access, holder } = self.scope.variables[number].clone();
+            if ty.is_struct() && access == Access::Write {
+                self.borrow(number, Access::Write);
+                ty.fields()
+                    .into_iter()
+                    .for_each(|(name, ty)| self.declare(&format!("{text}.{name}"), ty, access, holder));
+            }
         }
-        // Scattered accesses take the longest to compile, so most places are locals.
-        let is_local = |(number, _): &(usize, _)| self.scope.variables[*number].ty != Ty::Record;
-        if found.iter().any(is_local) && self.random.u8(..5) != 0 {
-            found.retain(is_local);
-        }
-        found.first()?;
-        let (variable, paths) = &found[self.below(found.len()).max(self.below(found.len()))];
-        let ((ty, path), mut text) = (self.pick(paths), self.scope.variables[*variable].text.clone());
-        for step in path {
-            text += &match step {
-                Step::Field(name) => format!(".{name}"),
-                Step::Entry(len) => format!("[{}]", self.array_index(len)),
-            };
-        }
-        Some(Place { text, ty, variable: *variable })
     }
 
     /// Whether the item's record can be written here.
@@ -159,9 +139,8 @@ impl Generator {
 
     /// Statements that put in the log the variables from this one on.
     pub(super) fn notes_from(&mut self, first: usize) -> String {
-        let is_noted = |variable: &&Variable| {
-            self.can_note() && variable.access > Access::None && !matches!(variable.ty, Ty::Record | Ty::Closure(..))
-        };
+        let is_noted =
+            |variable: &&Variable| self.can_note() && variable.access > Access::None && variable.ty.is_value();
         let noted = self.scope.variables[first..].iter().filter(is_noted);
         noted.map(|variable| format!("note({}, &mut own.log);\n", variable.text)).collect()
     }

@@ -2,8 +2,8 @@
 
 use super::Generator;
 use super::scope::{Access, Exit};
-use super::types::{Ty, U8, USIZE};
-use crate::runner::record::sample_bits;
+use super::types::Ty;
+use super::variants::Form;
 
 impl Generator {
     /// An expression whose operations nest about this deep.
@@ -18,132 +18,131 @@ impl Generator {
             Ty::Integer(_) => this.integer(ty, depth),
             Ty::Float(_) => this.float(ty, depth),
             Ty::Bool => this.truth(depth),
-            Ty::Parameter => Some(this.leaf(ty)),
-            _ if this.one_in(2) => this.derived_aggregate(ty, depth),
-            _ => Some(this.aggregate(ty, depth)),
+            Ty::Parameter | Ty::ConversionError => Some(this.leaf(ty)),
+            _ if this.one_in(3) => Some(this.built(ty, &mut |this, part| this.value(part, depth))),
+            _ if this.one_in(12) => this.extreme(ty, depth),
+            Ty::Option(inner) => this.option(inner, depth),
+            Ty::Result(value, error) => this.result(value, error, depth),
+            Ty::Ordering => this.ordering(depth),
+            Ty::Array(entry, len) => this.array(entry, *len, depth),
+            Ty::Own(_) if this.one_in(3) => this.extreme(ty, depth),
+            Ty::Own(_) if !this.one_in(4) => this.own_operation(ty, depth),
+            _ => this.derived_struct(ty, depth),
         })
     }
 
     pub(super) fn leaf(&mut self, ty: &Ty) -> String {
+        if self.scope.focus.is_some()
+            && self.one_in(3)
+            && let Some(change) = self.overwrite_focus()
+        {
+            return format!("({{ {change} {} }})", self.leaf(ty));
+        }
         let wants_place = *ty == Ty::Parameter || !self.one_in(if *ty == Ty::Bool { 12 } else { 5 });
         match ty {
             _ if wants_place && let Some(place) = self.place_of(ty, Access::Read) => place.text,
+            Ty::ConversionError => "conversion_error()".to_owned(),
+            _ if ty.has_constants() && self.one_in(12) => self.constant(ty),
             _ if ty.is_scalar() => self.literal(ty),
-            _ => self.aggregate(ty, 0),
-        }
-    }
-
-    pub(super) fn literal(&mut self, ty: &Ty) -> String {
-        match ty {
-            Ty::Integer(_) => format!("({}{ty})", ty.wrap(sample_bits(&mut self.random))),
-            Ty::Float(_) => match self.floats.sample(&mut self.random) {
-                value if value.is_nan() => format!("{ty}::NAN"),
-                value if value.is_infinite() => format!("{ty}::{}INFINITY", if value < 0.0 { "NEG_" } else { "" }),
-                value => format!("({value:?}{ty})"),
-            },
-            _ => self.random.bool().to_string(),
+            _ => self.built(ty, &mut Self::leaf),
         }
     }
 
     /// An aggregate, from its parts.
-    fn aggregate(&mut self, ty: &Ty, depth: u32) -> String {
-        match (ty, self.below(4)) {
-            (Ty::Option(inner), 0) => format!("None::<{inner}>"),
-            (Ty::Option(inner), _) => format!("Some({})", self.value(inner, depth)),
-            (Ty::Choice(inner), 0) => format!("Choice::<{inner}>::Empty"),
-            (Ty::Choice(inner), 1) => format!("Choice::One({})", self.value(inner, depth)),
-            (Ty::Choice(inner), _) => {
-                format!("(Choice::Both {{ flag: {}, value: {} }})", self.value(&U8, depth), self.value(inner, depth))
-            }
-            (Ty::Tuple(first, second), _) => format!("({}, {})", self.value(first, depth), self.value(second, depth)),
-            (Ty::Pair(first, second), _) => {
-                format!("(Pair {{ second: {}, first: {} }})", self.value(second, depth), self.value(first, depth))
-            }
-            (Ty::Array(entry, len @ ..=12), 0) if entry.is_scalar() => {
-                format!("[{}]", Vec::from_iter((0..*len).map(|_| self.literal(entry))).join(", "))
-            }
-            (Ty::Array(entry, len @ ..=4), 1..) => {
-                format!("[{}]", Vec::from_iter((0..*len).map(|_| self.value(entry, depth))).join(", "))
-            }
-            (Ty::Array(entry, len), _) => format!("[{}; {len}]", self.value(entry, depth)),
-            _ => unreachable!("{ty} is no aggregate"),
+    pub(super) fn built(&mut self, ty: &Ty, part: &mut dyn FnMut(&mut Self, &Ty) -> String) -> String {
+        if let Ty::Array(entry, len) = ty {
+            let entries: Vec<String> = match (len, self.below(4)) {
+                (1..=12, 0) if entry.is_scalar() => (0..*len).map(|_| self.literal(entry)).collect(),
+                (1..=4, 1..) => (0..*len).map(|_| part(self, entry)).collect(),
+                _ => return format!("[{}; {len}]", part(self, entry)),
+            };
+            return format!("[{}]", entries.join(", "));
         }
+        let mut variant = self.variant(ty);
+        let arguments = match ty {
+            Ty::Option(inner) | Ty::Choice(inner) if variant.fields.is_empty() => format!("::<{inner}>"),
+            Ty::Result(value, error) => format!("::<{value}, {error}>"),
+            _ => String::new(),
+        };
+        if ty.allows_braces() && self.one_in(12) {
+            variant.form = Form::Named;
+        }
+        if variant.form == Form::Named {
+            self.random.shuffle(&mut variant.fields);
+        }
+        format!("({}{arguments}{})", self.path(&variant.path), variant.brackets(|_, field| part(self, field)))
     }
 
-    /// An aggregate, from a method or an operator.
-    fn derived_aggregate(&mut self, ty: &Ty, depth: u32) -> Option<String> {
-        Some(match (ty, self.below(6)) {
-            (Ty::Option(inner), 0 | 1) if matches!(**inner, Ty::Integer(_)) => {
-                let name = self.pick(&["add", "sub", "mul", "div", "rem"]);
-                format!("{}.checked_{name}({})", self.value(inner, depth), self.value(inner, depth))
-            }
-            (Ty::Option(inner), 2) => {
-                format!("{}.then(|| {})", self.value(&Ty::Bool, depth), self.closure_body(inner, depth))
-            }
-            (Ty::Option(_), 3) => format!("{}.or({})", self.value(ty, depth), self.value(ty, depth)),
-            (Ty::Option(inner), 4) => {
-                format!("{}.and_then({})", self.value(ty, depth), self.closure(&[inner], ty, depth))
-            }
-            (Ty::Option(_), 5) => format!("{}.take()", self.place_of(ty, Access::Write)?.text),
-            (Ty::Array(entry, len @ ..=6), 0..3) => {
-                format!(
-                    "({{ let all: {ty} = std::array::from_fn({}); all }})",
-                    self.repeated(*len, &USIZE, entry, depth)
-                )
-            }
-            (Ty::Array(entry, len @ ..=6), _) => {
-                format!("{}.map({})", self.value(ty, depth), self.repeated(*len, entry, entry, depth))
-            }
-            (Ty::Pair(first, second), 0 | 1) => {
+    /// A struct or a tuple, from a method, an operator or another of its type.
+    fn derived_struct(&mut self, ty: &Ty, depth: u32) -> Option<String> {
+        Some(match (ty, self.below(3)) {
+            (Ty::Pair(first, second), 0) => {
                 format!("{}.flipped()", self.value(&Ty::Pair(second.clone(), first.clone()), depth))
             }
-            (Ty::Pair(..), 2 | 3) => format!("({} + {})", self.value(ty, depth), self.value(ty, depth)),
-            (Ty::Pair(first, _), _) => {
-                format!("(Pair {{ first: {}, ..{} }})", self.value(first, depth), self.value(ty, depth))
+            (Ty::Pair(..), 1) => format!("({} + {})", self.value(ty, depth), self.value(ty, depth)),
+            (Ty::Pair(..) | Ty::Own(_), _) => {
+                let ((name, field), path) = (self.pick_any(&ty.fields())?, ty.variants().remove(0).path);
+                format!("({path} {{ {name}: {}, ..{} }})", self.value(&field, depth), self.value(ty, depth))
             }
+            (Ty::Unit, _) => format!("({})", self.block()),
             _ => return None,
         })
     }
 
-    /// A closure that is inlined several times, and so costs more.
-    fn repeated(&mut self, times: usize, param: &Ty, result: &Ty, depth: u32) -> String {
-        self.budget -= times as i32;
-        self.closure(&[param], result, depth.min(1))
-    }
-
     /// The forms that every type has.
     fn of_any_type(&mut self, ty: &Ty, depth: u32) -> Option<String> {
-        let option = Ty::Option(ty.clone().into());
-        Some(match self.below(20) {
+        Some(match self.below(32) {
             0..3 => {
                 let condition = self.value(&Ty::Bool, depth.max(1));
                 format!("(if {condition} {{ {} }} else {{ {} }})", self.value(ty, depth), self.value(ty, depth))
             }
-            3 | 4 => format!("({})", self.choice(depth, &mut |this| this.value(ty, depth))),
-            5 | 6 => format!("({})", self.block_with_value(ty, depth)),
-            7 => self.scoped(|this| {
-                let label = this.fresh("'b");
-                this.scope.exits.push(Exit { label: label.clone(), is_loop: false, value: Some(ty.clone()) });
-                this.scope.is_in_loop_body = false;
-                format!("({label}: {{ {} {} }})", this.early_exit(), this.block_with_value(ty, depth))
-            }),
-            8 => format!("({})", self.endless_loop(Some(ty))?),
-            9 => {
+            3..6 => format!("({})", self.choice(depth, &mut |this| this.value(ty, depth))),
+            6 | 7 => format!("({})", self.block_with_value(ty, depth)),
+            8 => self.labelled(Some(ty), |this| format!("{} {}", this.early_exit(), this.block_with_value(ty, depth))),
+            9 => format!("({})", self.endless_loop(Some(ty))?),
+            10 => {
                 let (value, place) = (self.leaf(ty), self.place_of(ty, Access::Write)?);
                 format!("({{ let new = {value}; std::mem::replace(&mut {}, new) }})", place.text)
             }
-            10 if self.dares() => format!("{}.unwrap()", self.value(&option, depth)),
-            10 => format!("{}.unwrap_or({})", self.value(&option, depth.max(1)), self.value(ty, depth)),
-            11 if matches!(self.scope.returns, Some(Ty::Option(_))) => {
-                format!("({}?)", self.value(&option, depth.max(1)))
-            }
-            12 => format!("twice({}, {})", self.value(ty, depth), self.repeated(2, ty, ty, depth)),
-            13 => self.fold(ty, depth)?,
-            14 => {
+            11..15 => self.unwrapped(ty, depth)?,
+            15 | 16 => self.propagated(ty, depth)?,
+            17 => format!("twice({}, {})", self.value(ty, depth), self.repeated(2, ty, ty, depth)),
+            18 => self.fold(ty, depth)?,
+            19 => {
                 let len = 2 + self.below(5);
-                format!("{}[{}]", self.aggregate(&Ty::Array(ty.clone().into(), len), 0), self.array_index(len))
+                format!(
+                    "{}[{}]",
+                    self.built(&Ty::Array(ty.clone().into(), len), &mut Self::leaf),
+                    self.array_index(len)
+                )
             }
+            20 => {
+                self.require_default(ty)?;
+                match self.place_of(ty, Access::Write).filter(|_| !self.one_in(3)) {
+                    Some(place) => format!("std::mem::take(&mut {})", place.text),
+                    None => format!("<{ty}>::default()"),
+                }
+            }
+            21 => format!("(if {} {{ {} }} else {{ {} }})", self.condition(), self.value(ty, depth), self.jump()),
+            22 | 23 => self.method_call(ty, depth)?,
+            24 => {
+                let from = self.any_own_type()?;
+                self.conversion(&from, ty, depth)?
+            }
+            25 => self.dereferenced(ty)?,
+            26 if ty.has_constants() && self.one_in(2) => format!("(const {{ {} }})", self.constant_value(ty)),
+            27 if ty.has_constants() && self.one_in(2) => format!("{}.clone()", self.value(ty, depth)),
             _ => self.call(ty, depth)?,
+        })
+    }
+
+    /// A block that `break` can leave, with a value of this type if there is one.
+    pub(super) fn labelled(&mut self, value: Option<&Ty>, inside: impl FnOnce(&mut Self) -> String) -> String {
+        self.scoped(|this| {
+            let label = this.fresh("'b");
+            this.scope.exits.push(Exit { label: label.clone(), is_loop: false, value: value.cloned() });
+            this.scope.is_in_loop_body = false;
+            format!("({label}: {{ {} }})", inside(this))
         })
     }
 
@@ -152,45 +151,13 @@ impl Generator {
         self.scoped(|this| format!("{{\n{}{} }}", this.statement(), this.value(ty, depth)))
     }
 
-    /// A `bool` that is seldom constant.
-    pub(super) fn condition(&mut self) -> String {
-        self.budget -= 1;
-        self.retry(|this| this.truth(1))
-    }
-
-    fn truth(&mut self, depth: u32) -> Option<String> {
-        let relation = self.pick(&["==", "!=", "<", "<=", ">", ">="]);
-        Some(match self.below(16) {
-            0..4 => {
-                let ty = self.type_where(Ty::is_ordered)?;
-                let left = self.value(&ty, depth);
-                // Aggregates are borrowed to be compared.
-                let right =
-                    if ty.is_scalar() { self.value(&ty, depth) } else { self.frozen(|this| this.value(&ty, depth)) };
-                format!("({left} {relation} {right})")
-            }
-            4..6 => {
-                let ty = self.integer_type();
-                format!("({} {relation} {})", self.value(&ty, depth), ty.wrap(sample_bits(&mut self.random)))
-            }
-            6 | 7 => format!("({} {relation} {})", self.index(depth), self.index(0)),
-            8..11 => {
-                let operator = self.pick(&["&&", "&&", "||", "||", "&", "|", "^"]);
-                format!("({} {operator} {})", self.value(&Ty::Bool, depth.max(1)), self.value(&Ty::Bool, depth))
-            }
-            11 => format!("(!{})", self.value(&Ty::Bool, depth.max(1))),
-            12 => {
-                let ty = self.ty();
-                format!("matches!({}, {})", self.value(&ty, depth), self.scoped(|this| this.pattern(&ty, None)))
-            }
-            13 => {
-                let (ty, name) = (self.integer_type(), self.pick(&["add", "sub", "mul"]));
-                format!("{}.overflowing_{name}({}).1", self.value(&ty, depth), self.value(&ty, depth))
-            }
-            _ => {
-                let ty = self.integer_type();
-                format!("({} & {} == 0)", self.value(&ty, depth), self.pick(&[1, 2, 3, 5]))
-            }
-        })
+    /// `From` or `Into` between types that have them.
+    pub(super) fn converted(&mut self, from: &Ty, to: &Ty, depth: u32) -> String {
+        let value = self.value(from, depth);
+        if self.one_in(2) {
+            format!("<{to}>::from({value})")
+        } else {
+            format!("({{ let new: {to} = {value}.into(); new }})")
+        }
     }
 }

@@ -1,6 +1,8 @@
 //! Generic types and functions that programs call, from another crate.
 
-use std::ops::Add;
+use std::cmp::Ordering;
+use std::num::TryFromIntError;
+use std::ops::{Add, Index, IndexMut};
 
 use ka::Integer;
 use ka::prelude::*;
@@ -46,7 +48,7 @@ pub enum Choice<T> {
 
 /// Folds a value into 32 bits, so that a wrong bit shows.
 #[device]
-pub trait Digest: Element {
+pub trait Digest: Copy {
     /// The digest.
     fn digest(self) -> u32;
 }
@@ -67,15 +69,34 @@ digests! {
     bool, u8, u16 => |value| u32::from(value);
     i8, i16, i32 => |value| value as u32;
     u32 => |value| value;
+    Ordering => |value| value as u32;
+    TryFromIntError => |_error| 5;
     i64, u64, isize, usize => |value| mix((value >> 32) as u32, value as u32);
     f32 => |value| if value.is_nan() { 1 } else if value == 0.0 { 0 } else { value.to_bits() };
     f64 => |value| if value.is_nan() { 1 } else if value == 0.0 { 0 } else { value.to_bits().digest() };
 }
 
 #[device]
+impl Digest for () {
+    fn digest(self) -> u32 {
+        3
+    }
+}
+
+#[device]
 impl<T: Digest> Digest for Option<T> {
     fn digest(self) -> u32 {
         self.map_or(0, |value| mix(1, value.digest()))
+    }
+}
+
+#[device]
+impl<T: Digest, E: Digest> Digest for Result<T, E> {
+    fn digest(self) -> u32 {
+        match self {
+            Ok(value) => mix(1, value.digest()),
+            Err(error) => mix(2, error.digest()),
+        }
     }
 }
 
@@ -115,8 +136,9 @@ impl<T: Digest, const N: usize> Digest for [T; N] {
     }
 }
 
+/// Joins two digests.
 #[device]
-fn mix(earlier: u32, next: u32) -> u32 {
+pub fn mix(earlier: u32, next: u32) -> u32 {
     earlier.wrapping_mul(0x0100_0193).wrapping_add(next)
 }
 
@@ -144,4 +166,78 @@ pub fn either<'a, T>(first: bool, a: &'a mut T, b: &'a mut T) -> &'a mut T {
 pub fn twice<T>(value: T, mut function: impl FnMut(T) -> T) -> T {
     let once = function(value);
     function(once)
+}
+
+/// Calls a function.
+#[device]
+pub fn apply<A, R>(argument: A, function: impl FnOnce(A) -> R) -> R {
+    function(argument)
+}
+
+/// A function that gives each result of another one call late.
+#[device]
+pub fn delayed<A, R>(mut earlier: R, mut function: impl FnMut(A) -> R) -> impl FnMut(A) -> R {
+    move |argument| std::mem::replace(&mut earlier, function(argument))
+}
+
+/// The only value of its type.
+#[device]
+pub fn conversion_error() -> TryFromIntError {
+    let Err(error) = u8::try_from(-1_i32) else { unreachable!() };
+    error
+}
+
+/// Coerces its argument to a shared reference.
+#[device]
+pub fn shared<T>(reference: &T) -> &T {
+    reference
+}
+
+/// Coerces its argument to a mutable reference.
+#[device]
+pub fn unique<T>(reference: &mut T) -> &mut T {
+    reference
+}
+
+/// Coerces its argument to a slice.
+#[device]
+pub fn slice<T>(entries: &[T]) -> &[T] {
+    entries
+}
+
+/// Coerces its argument to a mutable slice.
+#[device]
+pub fn slice_mut<T>(entries: &mut [T]) -> &mut [T] {
+    entries
+}
+
+/// Tells which impl a call chose.
+#[device]
+pub trait Tagged {
+    /// The impl's number.
+    fn tag(self) -> u8;
+}
+
+/// Tells `Index` from `IndexMut`, by giving one place to each.
+#[derive(DeviceType)]
+#[allow(missing_docs)]
+pub struct Split<'a, T: 'a> {
+    pub read: &'a mut T,
+    pub written: &'a mut T,
+}
+
+#[device]
+impl<'a, T: 'a> Index<usize> for Split<'a, T> {
+    type Output = &'a mut T;
+
+    fn index(&self, _: usize) -> &Self::Output {
+        &self.read
+    }
+}
+
+#[device]
+impl<'a, T: 'a> IndexMut<usize> for Split<'a, T> {
+    fn index_mut(&mut self, _: usize) -> &mut Self::Output {
+        &mut self.written
+    }
 }
