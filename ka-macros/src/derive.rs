@@ -115,9 +115,11 @@ impl Derive<'_> {
         let kind = if self.is_enum { quote!(Enum) } else { quote!(Struct) };
         let header = self.header(&self.input.generics, quote!(__ka::Record));
         let named = self.header(&self.input.generics, quote!(__ka::probes::Named));
+        let derived = self.header(&self.input.generics, quote!(__ka::gate::Derived));
         let (derives_clone, variant_numbers) = (derives_clone(self.input), self.variant_numbers());
         quote! {
             #named {}
+            #derived {}
             #[diagnostic::do_not_recommend]
             #header {
                 const DECLARATION: &'static __ka::Declaration = &__ka::Declaration {

@@ -260,7 +260,7 @@ fn only_a_derived_clone_is_a_copy() {
 }
 
 #[test]
-#[allow(clippy::unnecessary_cast)]
+#[allow(clippy::unnecessary_cast, clippy::excessive_precision)]
 fn a_casts_type_reaches_the_literal_that_ends_a_block() {
     #[device]
     fn wide(mut x: u64) -> (u64, f32) {

@@ -34,7 +34,7 @@ fn a_range_of_all_integers_has_its_last() {
         let counts = [
             (0..=end).step_by(u64::MAX as usize / 3).count(),
             (0..=end).skip(usize::MAX).count(),
-            (0..=end).step_by(1).skip(0).skip(usize::MAX - 1).count(),
+            (0..=end).step_by(1).skip(!end as usize).skip(usize::MAX - 1).count(),
         ];
         let from_behind = (0..=end).map(|item| item / 2).rev().find(|_| true).unwrap();
         let signed = (i64::MIN..=(end / 2) as i64).step_by(usize::MAX).last().unwrap();

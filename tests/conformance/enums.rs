@@ -11,6 +11,7 @@ fn add(a: u8, b: u8) -> Result<u8, Overflow> {
 }
 
 #[test]
+#[allow(clippy::manual_try_fold)]
 fn a_variant_without_scalars_can_be_assigned() {
     #[device]
     fn is_any<T>(count: i64, make: impl Fn() -> T) -> bool {
@@ -35,6 +36,7 @@ fn a_variant_without_scalars_can_be_assigned() {
 }
 
 #[test]
+#[allow(clippy::needless_late_init, clippy::type_complexity)]
 fn generic_code_can_store_any_variant() {
     #[device]
     fn shuffled<T: Copy>(value: T, place: usize) -> [Option<Option<T>>; 4] {
@@ -100,11 +102,21 @@ fn results_have_the_usual_methods() {
             r.map(|x| x + 1).unwrap_or_else(i32::from),
             r.map_err(|e| e as i32 * 2).or_else(|e| if e > 4 { Ok(e) } else { Err(()) }).unwrap_or(-1),
             [r, Ok(3), Err(1)].into_iter().flatten().sum(),
-            r.ok().ok_or_else(|| 9).map_or(0, |x| x),
+            r.ok().ok_or_else(|| r.is_ok()).map_or(0, |x| x),
         ];
         (numbers, [r.is_ok_and(|x| x > 0), r.is_err_and(|e| e > 2), r == Ok(5), r < Err(2)], r.err())
     }
     same!(methods: Result<i32, u8> => ([i32; 4], [bool; 4], Option<u8>); Ok(5), Ok(-1), Err(1), Err(3));
+}
+
+#[test]
+fn an_option_is_iterated_by_reference() {
+    #[device]
+    fn bumped(mut option: Option<i32>) -> i32 {
+        option.iter_mut().for_each(|x| *x += 1);
+        option.iter().sum()
+    }
+    same!(bumped: Option<i32> => i32; Some(1) => 2, None => 0);
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! The methods of `Option` and `Ordering`.
 
 use std::cmp::Ordering;
+use std::option;
 
 use ka_macros::device;
 
+use crate::lower::{Adapter, Intrinsic};
 use crate::types::DeviceType;
 
 #[device(extension)]
@@ -36,6 +38,12 @@ impl<T> OptionMethods<T> for Option<T> {
     fn as_mut(&mut self) -> Option<&mut T> {
         if let Some(value) = self { Some(value) } else { None }
     }
+
+    #[intrinsic(Intrinsic::Adapt(Adapter::Whole))]
+    fn iter(&self) -> option::Iter<'_, T> {}
+
+    #[intrinsic(Intrinsic::Adapt(Adapter::Whole))]
+    fn iter_mut(&mut self) -> option::IterMut<'_, T> {}
 
     fn unwrap(self) -> T {
         let Some(value) = self else { panic!("called `Option::unwrap()` on a `None` value") };

@@ -6,6 +6,7 @@
 
 mod copy;
 mod func;
+pub mod gate;
 pub mod hiding;
 pub mod probes;
 pub mod tags;

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
+use super::gate::Gate;
 use super::{Body, CalleeFn, HasBody, Site, Twin, conjure};
 use crate::library::mirrors;
 use crate::types::{Declaration, DeviceType, Element, Flat, Record, Ty, Words};
@@ -133,28 +134,12 @@ tags! {
     Formatter: fn formatter[F: Fn(&mut Words) -> String + Copy](F) => Tag::Formatter(|words| conjure::<F>()(words));
     Operator: fn neg[T: mirrors::Neg](T) => operator::<T, T>(T::neg_marked_as_device.body(), false);
     Operator: fn not[T: mirrors::Not](T) => operator::<T, T>(T::not_marked_as_device.body(), false);
-    Index: fn index[G: Gate<A, Same: mirrors::Index<I>>, A: ?Sized, I](Indexing<A, I>, _gate: G, unique: Option<CalleeFn>) =>
+    Index: fn index[G: Gate<A, I, Same: mirrors::Index<I>>, A: ?Sized, I](Indexing<A, I>, _gate: G, unique: Option<CalleeFn>) =>
         Tag::Index {
             shared: <G::Same as mirrors::Index<I>>::index_marked_as_device.body(),
             unique,
             output: std::any::type_name::<<G::Same as std::ops::Index<I>>::Output>(),
         };
-}
-
-/// Hides a type from inference until all else is inferred: `Self` is that of a literal, which rustc settles last.
-///
-/// Some of a type's operators may have no mirror. A bound by a mirror must not make `2.0` an `f32` for that reason.
-pub trait Gate<T: ?Sized> {
-    /// `T`.
-    type Same: ?Sized;
-}
-
-impl<T: ?Sized> Gate<T> for i32 {
-    type Same = T;
-}
-
-impl<T: ?Sized> Gate<T> for u32 {
-    type Same = T;
 }
 
 /// A type that `?` takes.
@@ -227,11 +212,11 @@ macro_rules! operators {
     ($($name:ident $mirror:ident $twin:ident,)*; $($assign:ident $assign_mirror:ident $assign_twin:ident,)*) => {
         tags! {
             $(
-                Operator: fn $name[G: Gate<L, Same: mirrors::$mirror<R>>, L, R]((L, R), _gate: G) =>
+                Operator: fn $name[G: Gate<L, R, Same: mirrors::$mirror<R>>, L, R]((L, R), _gate: G) =>
                     operator::<L, R>(<G::Same as mirrors::$mirror<R>>::$twin.body(), false);
             )*
             $(
-                Operator: fn $assign[G: Gate<L, Same: mirrors::$assign_mirror<R>>, L, R]((L, R), _gate: G, right_first: bool) =>
+                Operator: fn $assign[G: Gate<L, R, Same: mirrors::$assign_mirror<R>>, L, R]((L, R), _gate: G, right_first: bool) =>
                     operator::<L, R>(<G::Same as mirrors::$assign_mirror<R>>::$assign_twin.body(), right_first);
             )*
         }
