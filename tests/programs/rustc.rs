@@ -34,7 +34,7 @@ fn rustc(source: &Path, output: &Path, arguments: &[String]) -> Result<(), Strin
     let mut command = Command::new(std::env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
     command.args(["--edition=2024", "--cap-lints=allow", "-Cdebug-assertions=off", "-Coverflow-checks=off"]);
     // Below this level, rustc reuses the standard library's generic code from dependencies, with their overflow checks.
-    command.args(["-Copt-level=2", "-Cno-prepopulate-passes", "-Clto=off"]);
+    command.args(["-Copt-level=2", "-Cno-prepopulate-passes", "-Ccodegen-units=1"]);
     command.args(["-Cstrip=debuginfo", &format!("-Ldependency={}", dependencies().display())]);
     let done = command.args(arguments).arg(source).arg("-o").arg(output).output().expect("rustc is on PATH");
     if done.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&done.stderr).into_owned()) }

@@ -109,10 +109,7 @@ impl Generator {
             None => {
                 let (entry, len) = (wanted.cloned().unwrap_or_else(|| self.ty()), self.pick(&[0, 1, 1, 2, 3, 3, 4, 4]));
                 if len == 1 && self.one_in(2) {
-                    let option = self.value(&entry.optional(), 1);
-                    let mut items = Items::new(option.clone(), Shape::Value(entry));
-                    items.push("into_iter()", Stage::Filtered);
-                    return Some(Items { collection: self.random.bool().then_some(option), ..items });
+                    return Some(self.option_items(entry));
                 }
                 let value = self.value(&Ty::Array(entry.clone().into(), len), 1);
                 (value.clone(), value + ".into_iter()", Shape::Value(entry), len)
@@ -122,6 +119,19 @@ impl Generator {
         // What follows is copied for each entry of a short array.
         self.budget -= if len <= 32 { len as i32 } else { 0 };
         Some(Items { collection: self.random.bool().then_some(collection), ..Items::new(method, shape) })
+    }
+
+    fn option_items(&mut self, inner: Ty) -> Items {
+        let (option, method, shape) = match self.place_of(&inner.optional(), Access::Read).filter(|_| self.one_in(2)) {
+            Some(place) => {
+                self.borrow(place.variable, Access::Read);
+                (format!("(&{})", place.text), "iter()", Shape::Value(inner).borrowed(Access::Read))
+            }
+            None => (self.value(&inner.optional(), 1), "into_iter()", Shape::Value(inner)),
+        };
+        let mut items = Items::new(option.clone(), shape);
+        items.push(method, Stage::Filtered);
+        Items { collection: self.random.bool().then_some(option), ..items }
     }
 
     /// An iterator that runs beside or after another. `outside` is how often the code around both can run.
