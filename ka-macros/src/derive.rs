@@ -221,13 +221,14 @@ impl Derive<'_> {
         generics.make_where_clause().predicates.push(parse_quote!(for<'__ka> Self: ::core::cmp::PartialEq));
         let paths: Vec<&TokenStream> = self.variants.iter().map(|variant| &variant.path).collect();
         let header = self.header(&generics, quote!(__ka::mirrors::PartialEq));
+        let twin = quote!(__ka::SignedTwin<impl __ka::Body, bool, __ka::earlier::Compared<Self>>);
         quote! {
             #header {
-                fn eq_marked_as_device(&self, _: &Self) -> __ka::Twin<impl __ka::Body, bool> {
+                fn eq_marked_as_device(&self, _: &Self) -> #twin {
                     __ka::variant_equality(|| __ka::Intrinsic::SameVariant(|a, b| [#(#paths),*][a] == [#(#paths),*][b]))
                 }
 
-                fn ne_marked_as_device(&self, _: &Self) -> __ka::Twin<impl __ka::Body, bool> {
+                fn ne_marked_as_device(&self, _: &Self) -> #twin {
                     __ka::variant_equality(|| __ka::Intrinsic::SameVariant(|a, b| [#(#paths),*][a] != [#(#paths),*][b]))
                 }
             }
@@ -249,7 +250,8 @@ impl Derive<'_> {
         let no_deref = refusal(quote!(ADeviceTypeCannotImplementDeref), quote!(::core::ops::Deref));
         // Any device type may have the twins of these methods.
         let (name, (_, arguments, _)) = (&self.input.ident, self.input.generics.split_for_impl());
-        let methods = ["clone", "default", "into"].map(|method| Ident::new(method, name.span()));
+        let methods = ["clone", "default", "into"].iter().chain(["eq", "ne"].iter().filter(|_| self.is_plain_enum()));
+        let methods: Vec<Ident> = methods.map(|method| Ident::new(method, name.span())).collect();
         let no_hiding = refuse_hiding(&methods, &self.input.generics, &parse_quote!(#name #arguments));
         quote!(#no_drop #no_deref #no_hiding)
     }

@@ -6,10 +6,9 @@ use syn::visit_mut::VisitMut;
 use syn::{Attribute, Block, Expr, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Signature, TraitItem, parse_quote};
 
 use crate::body::last_name;
-use crate::mirror::{AddMirrors, is_standard, is_unmirrored, mirror_of, provided_methods};
-use crate::twin::{
-    Source, Surroundings, WithoutHints, conditions, hidden, impl_marker, private_ident, twin, twin_name,
-};
+use crate::mirror::{AddMirrors, is_standard, is_unmirrored, mirror_of, provided_methods, require_standard_traits};
+use crate::original::{Owner, impl_marker};
+use crate::twin::{Source, Surroundings, WithoutHints, conditions, hidden, private_ident, twin};
 use crate::{Errors, hiding, misplaced};
 
 /// Whose code an item is. Only the runtime uses other than `User`.
@@ -32,24 +31,30 @@ struct Expansion {
     role: Role,
     errors: Errors,
     surroundings: Surroundings,
+    owner: Owner,
 }
 
-pub fn expand(options: TokenStream, item: Item) -> TokenStream {
+pub fn expand(options: TokenStream, mut item: Item) -> TokenStream {
     let (mut errors, option) = (Errors::default(), options.to_string());
     let role = match option.as_str() {
         "" => Role::User,
         "library" => Role::Library,
-        "mirror" | "extension" => Role::Mirror,
+        "mirror" | "extension" | "integers" => Role::Mirror,
         _ => {
             errors.add(options, "`#[device]` has no options; `float` and `group` go on the `#[kernel]`");
             Role::User
         }
     };
-    let mut expansion = Expansion { role, errors, surroundings: Surroundings::default() };
+    let owner = if option == "integers" { Owner::Integers } else { Owner::None { has_original: role != Role::Mirror } };
+    let mut expansion = Expansion { role, errors, surroundings: Surroundings::default(), owner };
+    let checks = (role == Role::User).then(|| require_standard_traits(&mut item));
     let items = match item {
         Item::Fn(mut method) if method.sig.receiver().is_some() => {
             WithoutHints.visit_block_mut(&mut method.block);
-            misplaced(quote!(#method), "`#[device]` goes on the whole `impl` or `trait`, not on one of its methods")
+            return misplaced(
+                quote!(#method),
+                "`#[device]` goes on the whole `impl` or `trait`, not on one of its methods",
+            );
         }
         Item::Fn(function) => expansion.function(function),
         Item::Impl(block) if option == "extension" => {
@@ -64,7 +69,7 @@ pub fn expand(options: TokenStream, item: Item) -> TokenStream {
         }
     };
     let errors = expansion.errors;
-    quote!(#items #errors)
+    quote!(#items #checks #errors)
 }
 
 impl Expansion {
@@ -86,9 +91,18 @@ impl Expansion {
         };
         signature.inputs.iter_mut().for_each(|input| AddMirrors.visit_fn_arg_mut(input));
         AddMirrors.visit_generics_mut(&mut signature.generics);
-        let twin = twin(&signature, twin_name(&signature.ident), source, &mut self.errors);
+        let twin = twin(&signature, &self.owner, source, &mut self.errors);
         body.into_iter().for_each(|block| WithoutHints.visit_block_mut(block));
         twin
+    }
+
+    fn owner_for(&self, of_trait: &syn::Path) -> Owner {
+        match self.role {
+            Role::User if mirror_of(of_trait).is_none() => Owner::Trait(of_trait.clone()),
+            _ => {
+                Owner::Standard { compares: ["PartialEq", "PartialOrd", "Ord"].contains(&last_name(of_trait).as_str()) }
+            }
+        }
     }
 
     /// The twin hangs on a type with the function's name, so that one `use` imports both.
@@ -118,7 +132,7 @@ impl Expansion {
         let mut mirrored = trait_name.map(provided_methods).unwrap_or_default();
         let joins_trait = block.trait_.is_some() && mirror.is_none();
         self.surroundings = Surroundings::default().and_generics(&block.generics);
-        self.surroundings.of_trait = block.trait_.clone().map(|(path, _)| path).filter(|_| joins_trait);
+        self.owner = block.trait_.as_ref().map_or(Owner::Type, |(path, _)| self.owner_for(path));
         if self.surroundings.type_params.contains(&block.self_ty.to_token_stream().to_string()) {
             self.surroundings.type_params.push("Self".to_owned());
         }
@@ -177,8 +191,10 @@ impl Expansion {
             self.errors
                 .add(name, format!("in kernels, `{name}` is the standard library's trait; give this one another name"));
         }
-        let surroundings =
-            Surroundings { type_params: vec!["Self".to_owned()], of_trait: Some(parse_quote!(#name #arguments)) };
+        if !matches!(self.owner, Owner::Integers) {
+            self.owner = self.owner_for(&parse_quote!(#name #arguments));
+        }
+        let surroundings = Surroundings { type_params: vec!["Self".to_owned()] };
         self.surroundings = surroundings.and_generics(&definition.generics);
         let method_list = (self.role == Role::User).then(|| hiding::method_list(&definition));
         let mut twins = Vec::new();

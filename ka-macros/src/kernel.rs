@@ -11,7 +11,7 @@ use syn::{
 };
 
 use crate::Errors;
-use crate::mirror::AddMirrors;
+use crate::mirror::{AddMirrors, require_standard_traits};
 use crate::twin::{self, Source, Surroundings, WithoutHints, hidden, private_ident, ungrouped};
 
 #[derive(Default)]
@@ -68,7 +68,8 @@ pub fn expand(options: TokenStream, mut function: ItemFn) -> TokenStream {
     }
     twin::check_signature(&function.sig, &mut errors);
 
-    let name = function.sig.ident.clone();
+    let (name, signature) = (function.sig.ident.clone(), &function.sig);
+    let checks = require_standard_traits(&mut parse_quote!(#signature {}));
     let mut host = Signature { asyncness: None, ..function.sig.clone() };
     AddMirrors.visit_signature_mut(&mut host);
     let mut params = twin::name_params(&mut host);
@@ -81,9 +82,9 @@ pub fn expand(options: TokenStream, mut function: ItemFn) -> TokenStream {
 
     let surroundings = Surroundings::default().and_signature(&function.sig);
     let mut body =
-        twin::twin_body(&function.sig, params, None, Source::User(&function.block, &surroundings), &mut errors);
+        twin::twin_body(&function.sig, params, None, Source::User(&function.block, &surroundings), None, &mut errors);
     if !errors.0.is_empty() {
-        (body, run_original) = (twin::failed_body(), quote!(|_, _| ()));
+        (body, run_original) = (quote!(::ka::__private::twin(|_| loop {})), quote!(|_, _| ()));
     }
     let group = group.map(|group| quote_spanned!(group.span()=> .in_groups_of(#group)));
     let edges = edges.map(|edges| quote!(.#edges()));
@@ -105,6 +106,7 @@ pub fn expand(options: TokenStream, mut function: ItemFn) -> TokenStream {
             ::ka::__private::kernel_call::<#name, _, _, #rank>(#twin, #fused, #arguments, #run_original) #group #edges
         }
         #hidden #vis enum #name {}
+        #checks
         #errors
     }
 }

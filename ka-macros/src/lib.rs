@@ -11,6 +11,7 @@ mod func;
 mod hiding;
 mod kernel;
 mod mirror;
+mod original;
 mod twin;
 
 use proc_macro::TokenStream;

@@ -2,10 +2,14 @@
 //!
 //! They cannot be given twins, so the runtime has a *mirror* of each, a subtrait that holds only twins.
 
-use proc_macro2::Ident;
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{GenericArgument, Path, PathArguments, Token, TypeParamBound, parse_quote};
+use syn::{GenericArgument, Item, Path, PathArguments, Token, TypeParamBound, parse_quote};
+
+use crate::body::last_name;
+use crate::twin::hidden;
 
 const OPERATORS: [&str; 10] = ["Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor", "Shl", "Shr"];
 const OTHER_OPERATORS: [&str; 6] = ["Neg", "Not", "Index", "IndexMut", "PartialOrd", "Ord"];
@@ -50,6 +54,52 @@ pub fn mirror_of(path: &Path) -> Option<Path> {
         list.args = list.args.iter().filter(|argument| matches!(argument, GenericArgument::Type(_))).cloned().collect();
     }
     Some(parse_quote!(::ka::__private::mirrors::#last))
+}
+
+/// A statement that fails to compile unless a path names the item of that name in a module of the standard library.
+pub fn require_standard(path: &Path, module: TokenStream) -> TokenStream {
+    let mut path = path.clone();
+    path.segments.iter_mut().for_each(|segment| segment.arguments = PathArguments::None);
+    let name = &path.segments.last().expect("a path has a name").ident;
+    // A name from a glob is ambiguous if it means something else further out.
+    let alias = format_ident!("the_standard_{name}_or_another", span = name.span());
+    quote_spanned! {name.span()=> {
+        use #path as #alias;
+        mod __ka_standard { pub use #module::#name as #alias; }
+        { use __ka_standard::*; use #alias as _; }
+    };}
+}
+
+/// The module that has a mirrored trait.
+fn home_of(path: &Path) -> TokenStream {
+    match last_name(path).as_str() {
+        "PartialEq" | "PartialOrd" | "Ord" => quote!(::core::cmp),
+        "From" | "Into" => quote!(::core::convert),
+        _ => quote!(::core::ops),
+    }
+}
+
+/// An item that fails to compile if a bound or an impl has a mirrored trait's name for another trait.
+pub fn require_standard_traits(item: &mut Item) -> TokenStream {
+    struct Traits(Vec<Path>);
+
+    impl VisitMut for Traits {
+        fn visit_trait_bound_mut(&mut self, bound: &mut syn::TraitBound) {
+            self.0.push(bound.path.clone());
+            visit_mut::visit_trait_bound_mut(self, bound);
+        }
+
+        // An inner item has a macro of its own.
+        fn visit_block_mut(&mut self, _: &mut syn::Block) {}
+    }
+
+    let implemented = if let Item::Impl(block) = item { block.trait_.clone().map(|(path, _)| path) } else { None };
+    let mut traits = Traits(implemented.into_iter().collect());
+    traits.visit_item_mut(item);
+    let mirrored = traits.0.iter().filter(|path| mirror_of(path).is_some());
+    let checks: TokenStream = mirrored.map(|path| require_standard(path, home_of(path))).collect();
+    let hidden = hidden();
+    if checks.is_empty() { checks } else { quote!(#hidden const _: () = { #checks };) }
 }
 
 /// Adds its mirror beside each bound by a standard trait, so that generic code finds the twins.

@@ -8,6 +8,7 @@ use syn::{Attribute, Block, Expr, FnArg, Pat, ReturnType, Safety, Signature, Typ
 
 use crate::Errors;
 use crate::body;
+use crate::original::Owner;
 
 /// The name of a method's twin. It is chosen to explain rustc's error when there is none.
 pub fn twin_name(method: &Ident) -> Ident {
@@ -53,8 +54,6 @@ pub fn mentions(tokens: TokenStream, names: &[String]) -> bool {
 pub struct Surroundings {
     /// The names that stand for any type. With `impl` among them, a parameter's type has no name.
     pub type_params: Vec<String>,
-    /// The `#[device]` trait whose method it is.
-    pub of_trait: Option<syn::Path>,
 }
 
 impl Surroundings {
@@ -69,12 +68,6 @@ impl Surroundings {
             .extend(unnamed.clone().into_iter().filter(|_| mentions(signature.inputs.to_token_stream(), &unnamed)));
         self.and_generics(&signature.generics)
     }
-}
-
-/// A required method of each `#[device]` trait, which only `#[device]` writes: a plain impl could override a method
-/// and leave its twin behind. It says whether an inherent method without a twin hides the method of some name.
-pub fn impl_marker() -> Ident {
-    format_ident!("this_impl_must_be_marked_as_device")
 }
 
 /// What a twin hands to the runtime.
@@ -92,6 +85,9 @@ pub enum Source<'a> {
 pub fn check_signature(signature: &Signature, errors: &mut Errors) {
     if let Some(token) = &signature.asyncness {
         errors.add(token, "kernel code cannot be `async`; launches are already asynchronous");
+    }
+    if let Some(abi) = &signature.abi {
+        errors.add(abi, "kernel code cannot be `extern`; let a plain function call it");
     }
     if let Safety::Unsafe(token) = &signature.safety {
         errors.add(token, "kernel code cannot be `unsafe`; bounds checks are removed where they are proven needless");
@@ -183,27 +179,27 @@ pub fn name_params(signature: &mut Signature) -> Vec<(Pat, TokenStream)> {
 }
 
 /// The twin of a function, or with no source its declaration in a trait.
-pub fn twin(original: &Signature, name: Ident, source: Option<Source>, errors: &mut Errors) -> TokenStream {
+pub fn twin(original: &Signature, owner: &Owner, source: Option<Source>, errors: &mut Errors) -> TokenStream {
     let known_errors = errors.0.len();
     check_signature(original, errors);
+    let name = twin_name(&original.ident);
     let mut signature = Signature { constness: None, asyncness: None, abi: None, ident: name, ..original.clone() };
     let params = name_params(&mut signature);
     let returns: Type = match &signature.output {
         ReturnType::Type(_, ty) if !matches!(**ty, Type::Never(_)) => (**ty).clone(),
         _ => parse_quote!(()),
     };
-    signature.output = parse_quote!(-> ::ka::__private::Twin<impl ::ka::__private::Body, #returns>);
+    let (receiver, opaque) =
+        (owner.receiver(original), mentions(quote!(#returns), &["impl".to_owned()]).then(|| quote!(true)));
+    let output = quote!(::ka::__private::SignedTwin<impl ::ka::__private::Body, #returns, #receiver, #opaque>);
+    signature.output = ReturnType::Type(Default::default(), Box::new(Type::Verbatim(output)));
     let Some(source) = source else { return quote!(#signature;) };
-    let mut body = twin_body(original, params, closure_arity(&returns), source, errors);
+    let mut body = twin_body(original, params, closure_arity(&returns), source, Some(owner), errors);
     if errors.0.len() > known_errors {
-        body = failed_body();
+        // Its callers then get no further errors.
+        body = quote!(::ka::__private::signed_twin(|_| loop {}));
     }
     quote!(#signature { #body })
-}
-
-/// Stands in for a twin that had errors, so that its callers get no further ones.
-pub fn failed_body() -> TokenStream {
-    quote!(::ka::__private::twin(|_| loop {}))
 }
 
 /// How many parameters a result of type `impl Fn(..)` has, unless it names references or lifetimes.
@@ -223,6 +219,7 @@ pub fn twin_body(
     params: Vec<(Pat, TokenStream)>,
     closure_arity: Option<usize>,
     source: Source,
+    owner: Option<&Owner>,
     errors: &mut Errors,
 ) -> TokenStream {
     let (patterns, sites): (Vec<Pat>, Vec<TokenStream>) = params.into_iter().unzip();
@@ -242,20 +239,15 @@ pub fn twin_body(
         ReturnType::Type(_, ty) if !mentions(quote!(#ty), &["impl".to_owned()]) => quote!(#ty),
         _ => quote!(_),
     };
-    let hiding = if let Source::User(_, Surroundings { of_trait: Some(path), .. }) = source {
-        let (of_trait, method) = (body::last_name(path), original.ident.unraw().to_string());
-        let marker = impl_marker();
-        quote!(.hidden_if(<Self as #path>::#marker, #of_trait, #method))
-    } else {
-        quote!()
-    };
+    let of = owner.and_then(|owner| owner.original(original, &names));
+    let make = if owner.is_some() { quote!(signed_twin) } else { quote!(twin) };
     quote! {
         #(let #names = #sites;)*
-        ::ka::__private::twin(move |#returns| {
+        ::ka::__private::#make(move |#returns| {
             use ::ka::__private::{self as __ka, methods::*};
             let #returns: __ka::Site<#result> = #returns;
             #(let #returns = __ka::#returning(#returns);)*
-            __ka::callee(#first, #returns, #code) #hiding
+            __ka::callee(#first, #returns, #code) #of
         })
     }
 }

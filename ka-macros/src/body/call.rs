@@ -15,7 +15,8 @@ use syn::{Expr, ExprPath, Path, PathSegment, parse_quote_spanned};
 use super::format::as_text;
 use super::variant::Fields;
 use super::{Both, Translator, node, tag_list};
-use crate::twin::twin_name;
+use crate::mirror::require_standard;
+use crate::twin::{private_ident, twin_name};
 
 /// The standard library's free functions that have a twin in the runtime, by module.
 const STANDARD_FUNCTIONS: [(&str, &[&str]); 3] =
@@ -62,9 +63,48 @@ fn naming(function: &ExprPath) -> Naming {
     }
 }
 
-/// What a tag says of a function that an inherent method may hide: the name before its own, if it has one.
-fn owner_tokens(owner: Option<&str>) -> TokenStream {
-    owner.map_or_else(|| quote!(::core::option::Option::None), |name| quote!(::core::option::Option::Some(#name)))
+/// The path of a function's twin.
+fn twin_path(function: &ExprPath) -> TokenStream {
+    let mut path = function.clone();
+    let last = path.path.segments.last_mut().expect("a path has a name");
+    let twin = PathSegment { ident: twin_name(&last.ident), arguments: std::mem::take(&mut last.arguments) };
+    let (name, at) = (last.ident.clone(), last.ident.span());
+    match naming(function) {
+        Naming::Standard(module) => {
+            let check = require_standard(&path.path, quote!(::core::#module));
+            quote_spanned!(at=> ({ #check __ka::functions::#name::#twin }))
+        }
+        Naming::Default => {
+            path.path.segments = path.path.segments.iter().rev().skip(1).rev().cloned().collect();
+            let check = require_standard(&path.path, quote!(::core::default));
+            let ty = function.qself.as_ref().map_or(quote!(_), |qself| qself.ty.to_token_stream());
+            quote_spanned!(at=> ({ #check <#ty as __ka::mirrors::Default>::#twin }))
+        }
+        Naming::Member => {
+            *last = twin;
+            path.to_token_stream()
+        }
+        Naming::Free => {
+            quote_spanned!(at=> <__ka::a_function_that_a_kernel_calls_must_be_marked_as_device!(#path)>::#twin)
+        }
+    }
+}
+
+/// The most arguments that the runtime has a `pair` for.
+const MAX_ARGUMENTS: usize = 32;
+
+/// An expression that is false if kernels always have twins of this name, but their trait is not in scope.
+fn is_imported(name: &Ident) -> TokenStream {
+    let operand = match name.unraw().to_string().as_str() {
+        "of" | "cast" => return quote!(0_f32.is_number_imported()),
+        "erf" | "erfc" | "gamma" | "ln_gamma" => return quote!(0_f32.is_float_imported()),
+        "neg" | "not" => quote!(),
+        "rem" | "index" | "index_mut" => quote!(()),
+        name if ["add", "sub", "mul", "div"].contains(&name.trim_end_matches("_assign")) => quote!(()),
+        _ => return quote!(true),
+    };
+    let witness = private_ident("witness");
+    quote!(__ka::imports::is_imported(|mut #witness| { #witness.#name(#operand); }))
 }
 
 impl Translator<'_> {
@@ -81,54 +121,8 @@ impl Translator<'_> {
         if is_capitalised(&name) {
             return self.constant(path);
         }
-        let ((twin, owner), list) = (self.twin_path(path), tag_list());
-        let (site, variable) =
-            self.sites.add(span, |site| quote_spanned!(site.span()=> __ka::tags::callee(#site, #owner, #list);));
+        let (twin, (site, variable)) = (twin_path(path), self.path_site(path));
         (node(ExprKind::Function(site), span), quote_spanned!(span=> __ka::function(#variable, #path, #twin)))
-    }
-
-    /// The path of a function's twin, and the owner for its tag.
-    fn twin_path(&self, function: &ExprPath) -> (TokenStream, TokenStream) {
-        let mut path = function.clone();
-        let last = path.path.segments.last_mut().expect("a path has a name");
-        let twin = PathSegment { ident: twin_name(&last.ident), arguments: std::mem::take(&mut last.arguments) };
-        let (name, at) = (last.ident.clone(), last.ident.span());
-        let twin_path = match naming(function) {
-            Naming::Standard(module) => {
-                // The name is ambiguous if the module is a user's.
-                let written =
-                    function.path.segments.first().map(|first| &first.ident).filter(|first| **first == module);
-                let check = written.map(
-                    |written| quote_spanned!(at=> use #written::#name; { use ::core::#module::*; use #name as _; }),
-                );
-                quote_spanned!(at=> ({ #check; __ka::functions::#name::#twin }))
-            }
-            Naming::Default => match function.qself.as_ref().map(|qself| &qself.ty) {
-                Some(ty) => quote_spanned!(at=> <#ty as __ka::mirrors::Default>::#twin),
-                None => quote_spanned!(at=> __ka::mirrors::Default::#twin),
-            },
-            Naming::Member => {
-                *last = twin;
-                return (path.to_token_stream(), owner_tokens(self.concrete_owner(function).as_deref()));
-            }
-            Naming::Free => {
-                quote_spanned!(at=> <__ka::a_function_that_a_kernel_calls_must_be_marked_as_device!(#path)>::#twin)
-            }
-        };
-        (twin_path, owner_tokens(None))
-    }
-
-    /// The name before a member's, unless rustc is sure to look for the member in traits alone.
-    fn concrete_owner(&self, member: &ExprPath) -> Option<String> {
-        let type_params = self.type_params?;
-        let (first, owner) = match &member.qself {
-            Some(qself) if qself.position > 0 => return None,
-            Some(qself) => (qself.ty.to_token_stream().into_iter().next()?.to_string(), String::new()),
-            None => {
-                (member.path.segments[0].ident.to_string(), member.path.segments.iter().nth_back(1)?.ident.to_string())
-            }
-        };
-        (!type_params.contains(&first)).then_some(owner)
     }
 
     /// A value that the host evaluates when the kernel is lowered.
@@ -152,9 +146,20 @@ impl Translator<'_> {
         (node(kind, span), quote_spanned!(span=> __ka::is({ #check #variable }, #path #arguments)))
     }
 
-    fn call_site(&mut self, owner: &TokenStream, span: Span) -> (Site, Ident) {
-        let list = tag_list();
-        self.sites.add(span, |site| quote_spanned!(site.span()=> __ka::tags::call(#site, #owner, #list);))
+    /// The site of a user's call of a `path` or a `method`, with what tells whether rustc reaches the same function.
+    fn routed_site(&mut self, tag: &str, name: &Ident, is_member: bool, span: Span) -> (Site, Ident) {
+        let (tag, list, text) = (Ident::new(tag, span), tag_list(), name.unraw().to_string());
+        let is_generic = self.type_params.is_some_and(|params| !params.is_empty());
+        let is_imported = if is_member { is_imported(name) } else { quote!(true) };
+        self.sites.add(span, |site| {
+            let is_named = if is_member && is_generic { quote!((&#site).is_named()) } else { quote!(true) };
+            quote_spanned!(site.span()=> __ka::tags::#tag(#site, #text, #is_named, #is_imported, #list);)
+        })
+    }
+
+    fn path_site(&mut self, path: &ExprPath) -> (Site, Ident) {
+        let name = &path.path.segments.last().expect("a path has a name").ident;
+        self.routed_site("path", name, matches!(naming(path), Naming::Member), path.span())
     }
 
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Both {
@@ -182,10 +187,18 @@ impl Translator<'_> {
             return self.tuple_record(path, Some(call));
         }
         let (arguments, tokens) = self.exprs(&call.args);
-        let (twin, owner) = self.twin_path(path);
-        let (site, variable) = self.call_site(&owner, span);
-        let tokens = quote_spanned!(parentheses=> #twin(#(#tokens),*));
-        (node(ExprKind::Call(site, arguments), span), quote_spanned!(span=> __ka::call(#variable, #tokens)))
+        let (twin, arguments_tokens) = (twin_path(path), quote_spanned!(parentheses=> (#(#tokens),*)));
+        let (site, tokens) = if self.type_params.is_none() {
+            let (site, variable) = self.site("call", span);
+            (site, quote_spanned!(span=> __ka::call(#variable, #twin #arguments_tokens)))
+        } else if tokens.len() > MAX_ARGUMENTS {
+            return self.reject(path, "a call in a kernel has at most 32 arguments; put some in a tuple or a struct");
+        } else {
+            let ((site, variable), pair) = (self.path_site(path), format_ident!("pair{}", tokens.len(), span = span));
+            let function = quote_spanned!(span=> __ka::#pair(#variable, #path, #twin));
+            (site, quote_spanned!(span=> __ka::users_call(#variable, #function #arguments_tokens)))
+        };
+        (node(ExprKind::Call(site, arguments), span), tokens)
     }
 
     pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Both {
@@ -193,24 +206,23 @@ impl Translator<'_> {
         if let (true, Some(text)) = (call.method == "expect", call.args.first().and_then(as_text)) {
             let option = &call.receiver;
             return self.expr(
-                &parse_quote_spanned!(span=> #option.into_option().unwrap_or_else(|| ::core::panic!("{}", #text))),
+                &parse_quote_spanned!(span=> #option.__ka_expect().unwrap_or_else(|| ::core::panic!("{}", #text))),
             );
         }
-        let ((receiver, mut receiver_tokens), (arguments, tokens)) =
-            (self.expr(&call.receiver), self.exprs(&call.args));
-        let owner = match self.type_params {
-            None => owner_tokens(None),
-            Some([]) => owner_tokens(Some("")),
-            Some(_) => {
-                let (_, receiver) = self.site("type_name", span);
-                receiver_tokens = quote_spanned!(span=> (*__ka::at(#receiver, &#receiver_tokens)));
-                quote!((&#receiver).owner_if_named())
-            }
+        let ((receiver, receiver_tokens), (arguments, tokens)) = (self.expr(&call.receiver), self.exprs(&call.args));
+        let rest = quote_spanned!(span=> .#method #turbofish(#(#tokens),*));
+        let (site, tokens) = if self.type_params.is_none() {
+            let (site, variable) = self.site("call", span);
+            (site, quote_spanned!(span=> __ka::call(#variable, #receiver_tokens #rest)))
+        } else {
+            let name = if call.method == "__ka_expect" { Ident::new("expect", span) } else { call.method.clone() };
+            let (site, variable) = self.routed_site("method", &name, true, span);
+            self.sites.rivals.add(&variable, name);
+            let receiver = quote_spanned!(span=> (*__ka::receiver(#variable, &#receiver_tokens)));
+            (site, quote_spanned!(span=> __ka::users_call(#variable, #receiver #rest)))
         };
-        let (site, variable) = self.call_site(&owner, span);
         self.scopes.note_change(&receiver, Some(site));
         self.knowledge.note_call(site, &receiver, &call.method.to_string());
-        let tokens = quote_spanned!(span=> __ka::call(#variable, #receiver_tokens.#method #turbofish(#(#tokens),*)));
         (node(ExprKind::Method(site, receiver, arguments), span), tokens)
     }
 

@@ -6,27 +6,39 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
 use syn::{Expr, Macro, Pat, Token, parse_quote_spanned};
 
 use super::call::last_name;
 use super::format::Message;
 use super::{Both, Translator, node};
-use crate::twin::private_ident;
+use crate::twin::{Unsupported, private_ident};
 
 /// The macros that the host evaluates as they are written.
 const HOST_MACROS: [&str; 3] = ["cfg", "line", "column"];
 
 impl Translator<'_> {
     pub(super) fn macro_call(&mut self, call: &Macro) -> Both {
+        // Until now the arguments were only tokens.
+        let arguments = &call.tokens;
+        if let Ok(mut parsed) = syn::parse2(quote!((#arguments))).or_else(|_| matches_as_match(call)) {
+            Unsupported(self.errors).visit_expr_mut(&mut parsed);
+        }
         let (tree, tokens) = self.known_macro(call).unwrap_or_else(|error| {
             self.errors.0.push(error);
             (super::unit(call.span()), quote!(()))
         });
-        match call.path.get_ident().filter(|name| !HOST_MACROS.iter().any(|known| name == known)) {
-            // The name is ambiguous if the macro is a user's.
-            Some(name) => (tree, quote_spanned!(name.span()=> { { use __ka::macros::*; use #name as _; } #tokens })),
-            None => (tree, tokens),
-        }
+        // A name is ambiguous if the macro or the crate is a user's.
+        let (first, span) = (&call.path.segments[0].ident, call.path.span());
+        let check = match first.to_string().as_str() {
+            _ if call.path.leading_colon.is_some() => return (tree, tokens),
+            // `use` would also take these names for an attribute's or a variable's.
+            "cfg" => quote_spanned!(span=> #first!(all());),
+            "line" | "column" => quote_spanned!(span=> #first!();),
+            "matches" => quote_spanned!(span=> #first!((), ());),
+            _ => quote_spanned!(span=> use #first as _;),
+        };
+        (tree, quote_spanned!(span=> { { use __ka::macros::*; #check } #tokens }))
     }
 
     fn known_macro(&mut self, call: &Macro) -> syn::Result<Both> {
@@ -74,7 +86,8 @@ impl Translator<'_> {
             },
             "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
                 let assert = syn::Ident::new(&name["debug_".len()..], span);
-                self.expr(&parse_quote_spanned!(span=> if cfg!(debug_assertions) { ::core::#assert!(#tokens); }))
+                let is_on = quote_spanned!(span=> ::core::cfg!(debug_assertions));
+                self.expr(&parse_quote_spanned!(span=> if #is_on { ::core::#assert!(#tokens); }))
             }
             "vec" | "format" => self.reject(&call.path, "kernels have no heap; use an array such as `[0.0; 8]`, or a `View`"),
             _ => self.reject(

@@ -9,6 +9,7 @@ mod known;
 mod literal;
 mod macros;
 mod pattern;
+mod rivals;
 mod scope;
 mod sites;
 mod variant;

@@ -8,6 +8,7 @@ use ka_syntax::Site;
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::quote;
 
+use super::rivals::Rivals;
 use crate::twin::private_ident;
 
 /// The parts of a tuple. A *row* is a tuple of sites, and a *page* is a tuple of rows.
@@ -23,6 +24,7 @@ pub struct Sites {
     opened: Opened,
     /// How many closures are round the present point.
     closure_depth: usize,
+    pub rivals: Rivals,
 }
 
 /// The rows that the copy has taken apart at one point.
@@ -114,11 +116,13 @@ impl Sites {
         let pages: Vec<Ident> = (0..self.rows.len().div_ceil(WIDTH)).map(page).collect();
         let types = (0..self.count).step_by(WIDTH * WIDTH).map(|first| tuple_type(self.count - first, WIDTH * WIDTH));
         let rows = self.rows.chunks(WIDTH).map(|rows| quote!((#(#rows,)* ..)));
+        let rivals = self.rivals.finish();
         // `loop {}` keeps the copy from being borrow-checked or compiled.
         quote!({
             #(let #pages: #types = unsafe { __ka::sites() };)*
             __ka::copy(#returns, || { loop {}; #(#before)* #copy });
             #(let #rows = #pages;)*
+            #rivals
             let #list = &mut __ka::tags::List::default();
             #tags
             #list.take()

@@ -77,6 +77,11 @@ macro_rules! float_trait {
             fn ln_gamma(self) -> (Self, i32) {
                 math::ln_gamma(self)
             }
+
+            #[doc(hidden)]
+            fn is_float_imported(self) -> bool {
+                true
+            }
         }
     };
     (

@@ -75,7 +75,7 @@ fn converted<T: Integer, U: Integer, E>(value: T) -> Result<U, E> {
 }
 
 #[doc(hidden)]
-#[device(mirror)]
+#[device(integers)]
 pub trait IntegerMethods: Integer {
     fn try_from<T: Integer>(value: T) -> Result<Self, <Self as TryFrom<T>>::Error>
     where
@@ -337,7 +337,7 @@ impl<T: Integer> IntegerMethods for T {}
 
 /// For an integer of `K` bytes.
 #[doc(hidden)]
-#[device(mirror)]
+#[device(integers)]
 pub trait ByteMethods<const K: usize>: Integer {
     fn to_le_bytes(self) -> [u8; K] {
         std::array::from_fn(|byte| (self >> (8 * byte as u32)).cast())

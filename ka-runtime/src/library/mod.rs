@@ -48,6 +48,8 @@ pub mod methods {
         ArrayMethods as _, IntoIteratorMethods as _, IteratorMethods as _, RangeMethods as _, SliceMethods as _,
     };
     pub use crate::twin::Variants as _;
+    pub use crate::twin::earlier::Earlier as _;
+    pub use crate::twin::imports::NotImported as _;
     pub use crate::twin::probes::{
         ConvertedError as _, CopyType as _, ElementVariant as _, KeptError as _, KnownType as _, MutableIndex as _,
         NamedReceiver as _, OtherOperands as _, OtherReceiver as _, OtherType as _, OtherVariant as _,
@@ -55,11 +57,12 @@ pub mod methods {
     };
 }
 
-/// The standard library's macros that kernels can call.
+/// The standard library's macros that kernels can call, and the crates that have them.
 pub mod macros {
+    pub use ::{core, std};
     pub use std::{
-        assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne, eprint, eprintln, matches, panic,
-        print, println, todo, unimplemented, unreachable,
+        assert, assert_eq, assert_ne, cfg, column, debug_assert, debug_assert_eq, debug_assert_ne, eprint, eprintln,
+        line, matches, panic, print, println, todo, unimplemented, unreachable,
     };
 }
 

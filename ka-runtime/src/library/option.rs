@@ -19,7 +19,7 @@ impl<T> OptionMethods<T> for Option<T> {
     }
 
     /// The macros write `expect` with this.
-    fn into_option(self) -> Option<T> {
+    fn __ka_expect(self) -> Option<T> {
         self
     }
 

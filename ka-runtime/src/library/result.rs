@@ -11,7 +11,7 @@ impl<T, E> ResultMethods<T, E> for Result<T, E> {
     }
 
     /// The macros write `expect` with this.
-    fn into_option(self) -> Option<T> {
+    fn __ka_expect(self) -> Option<T> {
         self.ok()
     }
 

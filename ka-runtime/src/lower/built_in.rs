@@ -58,6 +58,14 @@ impl Lowerer<'_> {
                 values[side] = self.literal(literal, ty);
             }
         }
-        self.call(Callee { receiver: "", returns: "", code: Code::Intrinsic(operator), hidden: None }, values.into())
+        self.call(
+            Callee {
+                receiver: "",
+                returns: "",
+                code: Code::Intrinsic(operator),
+                original: crate::twin::Original::Standard,
+            },
+            values.into(),
+        )
     }
 }

@@ -41,13 +41,10 @@ impl Lowerer<'_> {
     pub(super) fn callee(&self, site: Site) -> Flow<Callee> {
         match self.site(site) {
             Tag::Call(callee, None) | Tag::Operator { callee, .. } => Ok(callee()),
-            Tag::Call(callee, Some(owner)) => match callee() {
-                Callee { hidden: Some((of_trait, method)), .. } if of_trait != *owner => self.fail(format!(
-                    "this `{method}` is the type's own, which is not `#[device]` and hides that of `{of_trait}`; \
-                     put `#[device]` on its impl, or write `{of_trait}::{method}(..)`"
-                )),
-                callee => Ok(callee),
-            },
+            Tag::Call(callee, Some(route)) => {
+                let callee = callee();
+                route.conflict(callee.original).map_or(Ok(callee), |message| self.fail(message))
+            }
             _ => self.unexpected("a call"),
         }
     }

@@ -1,6 +1,6 @@
 //! What the never-run copy of a body calls. Only the signatures matter: each ties a site to a type.
 
-use super::{Body, CalleeFn, Func, Site, Twin};
+use super::{Body, CalleeFn, Calling, Func, Site, StandsFor, Twin};
 use crate::types::{Record, Words};
 
 macro_rules! never_run {
@@ -39,8 +39,12 @@ never_run! {
     fn repeat[T, const N: usize](T) -> [T; N];
     /// The site has the callee of this call.
     fn call[B, R](Site<Twin<B, R>>, Twin<B, R>) -> R;
-    /// The site has the body of this function, whose twin is given beside it.
-    fn function[F, G: TwinOf<F, Params, B>, Params, B](Site<B>, F, G) -> F;
+    /// As [`call`], in a user's code.
+    fn users_call[B, R, Real: ?Sized](Site<Calling<Twin<B, R>, Real>>, Twin<B, R>) -> R;
+    /// The site has the receiver of a user's call.
+    fn receiver['a, T, X: ?Sized](Site<Calling<T, X>>, &'a X) -> &'a X;
+    /// The site has this function, and the body of the twin that is given beside it.
+    fn function[F, G: TwinOf<F, Params, B>, Params, B](Site<Calling<Twin<B, ()>, F>>, F, G) -> F;
     /// The site has the types of the parameters of a `func!`.
     fn func_at[P, F, C](Site<P>) -> Func<P, F, C>;
     /// The site has a closure that gives a constant.
@@ -128,4 +132,25 @@ arities! {
     like10 taking10 returning10(P1 P2 P3 P4 P5 P6 P7 P8 P9 P10)
     like11 taking11 returning11(P1 P2 P3 P4 P5 P6 P7 P8 P9 P10 P11)
     like12 taking12 returning12(P1 P2 P3 P4 P5 P6 P7 P8 P9 P10 P11 P12)
+}
+
+/// Defines a function for each number of parameters.
+macro_rules! pairs {
+    ([$($param:ident)*] $pair:ident $($next:ident $($rest:ident)*)?) => {
+        never_run! {
+            /// The site has the function that a path names. It has the generic arguments of the twin beside it.
+            fn $pair[F: Fn($($param),*) -> R, G: Fn($($param),*) -> T, T: StandsFor<R>, R, $($param),*]
+                (Site<Calling<T, F>>, F, G) -> G;
+        }
+        pairs!(@more [$($param)*] $($next $($rest)*)?);
+    };
+    (@more [$($param:ident)*] $next:ident $($rest:ident)*) => { pairs!([$($param)* $next] $($rest)*); };
+    (@more [$($param:ident)*]) => {};
+}
+
+pairs! {
+    [] pair0 P1 pair1 P2 pair2 P3 pair3 P4 pair4 P5 pair5 P6 pair6 P7 pair7 P8 pair8 P9 pair9 P10 pair10 P11 pair11
+    P12 pair12 P13 pair13 P14 pair14 P15 pair15 P16 pair16 P17 pair17 P18 pair18 P19 pair19 P20 pair20 P21 pair21
+    P22 pair22 P23 pair23 P24 pair24 P25 pair25 P26 pair26 P27 pair27 P28 pair28 P29 pair29 P30 pair30 P31 pair31
+    P32 pair32
 }

@@ -5,9 +5,12 @@
 //! functions in [`copy`] only give each [`Site`] a type.
 
 mod copy;
+pub mod earlier;
 mod func;
 pub mod gate;
 pub mod hiding;
+pub mod imports;
+mod original;
 pub mod probes;
 pub mod tags;
 
@@ -16,6 +19,7 @@ use std::marker::PhantomData;
 
 pub use copy::*;
 pub use func::*;
+pub use original::*;
 
 use self::tags::Tag;
 use crate::lower::Intrinsic;
@@ -66,15 +70,7 @@ pub struct Callee {
     /// The name of its result's type.
     pub(crate) returns: &'static str,
     pub(crate) code: Code,
-    /// The names of its trait and itself, if its type has an inherent method of that name with no twin.
-    pub(crate) hidden: Option<(&'static str, &'static str)>,
-}
-
-impl Callee {
-    /// Notes whether this method of a trait is hidden.
-    pub fn hidden_if(self, is_hidden: fn(&str) -> bool, of_trait: &'static str, method: &'static str) -> Self {
-        Self { hidden: is_hidden(method).then_some((of_trait, method)), ..self }
-    }
+    pub(crate) original: Original,
 }
 
 /// What a function does.
@@ -117,10 +113,10 @@ pub fn twin<F: Fn(Site<R>) -> Callee + Copy, R>(_: F) -> Twin<Closure<F, R>, R> 
 
 /// A function with this first parameter, this result and this code.
 pub fn callee<First, R>(_: Site<First>, _: Site<R>, code: Code) -> Callee {
-    Callee { receiver: type_name::<First>(), returns: type_name::<R>(), code, hidden: None }
+    Callee { receiver: type_name::<First>(), returns: type_name::<R>(), code, original: Original::Standard }
 }
 
 /// The twin of `==` for an enum with no fields.
-pub fn variant_equality<F: Fn() -> Intrinsic + Copy>(_: F) -> Twin<impl Body, bool> {
-    twin(|returns| callee(Site::<&()>(PhantomData), returns, Code::Intrinsic(conjure::<F>()())))
+pub fn variant_equality<T, F: Fn() -> Intrinsic + Copy>(_: F) -> SignedTwin<impl Body, bool, earlier::Compared<T>> {
+    signed_twin(|returns| callee(Site::<&()>(PhantomData), returns, Code::Intrinsic(conjure::<F>()())))
 }

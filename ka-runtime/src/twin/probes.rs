@@ -4,7 +4,7 @@
 //! first one's bounds do not hold.
 
 use super::tags::Indexing;
-use super::{CalleeFn, HasBody, Site, conjure};
+use super::{CalleeFn, Calling, HasBody, Signed, Site, Twin, conjure};
 use crate::library::mirrors;
 use crate::types::{DeviceType, Element, Record, Ty, Words};
 
@@ -65,8 +65,9 @@ probe!(ElementVariant OtherVariant fn variant_if_element() -> fn() -> Option<usi
     [T] T => || None
 });
 
-probe!(NamedReceiver OtherReceiver fn owner_if_named() -> Option<&'static str> {
-    [T: Named + ?Sized] T => Some(""), [T: ?Sized] T => None
+probe!(NamedReceiver OtherReceiver fn is_named() -> bool {
+    [B, T: Named + ?Sized, const OPAQUE: bool, R, Real: ?Sized] Calling<Twin<Signed<B, T, OPAQUE>, R>, Real> => true,
+    [T] T => false
 });
 
 /// A type whose inherent methods rustc can see, as opposed to a type parameter that stands for one.
@@ -74,6 +75,20 @@ pub trait Named {}
 
 impl<T: Named + ?Sized> Named for &T {}
 impl<T: Named + ?Sized> Named for &mut T {}
+impl<T> Named for [T] {}
+impl<T, const K: usize> Named for [T; K] {}
+impl<T> Named for Option<T> {}
+impl<T, E> Named for Result<T, E> {}
+impl<T> Named for std::ops::Range<T> {}
+impl<T> Named for std::ops::RangeInclusive<T> {}
+impl Named for std::cmp::Ordering {}
+impl<T, const N: usize> Named for crate::View<T, N> {}
+#[cfg(feature = "complex")]
+impl<T> Named for num_complex::Complex<T> {}
+#[cfg(feature = "half")]
+impl Named for half::f16 {}
+#[cfg(feature = "half")]
+impl Named for half::bf16 {}
 
 /// A primitive that the source names, as opposed to a type parameter that stands for one.
 pub trait Concrete {}

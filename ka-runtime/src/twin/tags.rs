@@ -6,7 +6,7 @@ use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
 use super::gate::Gate;
-use super::{Body, CalleeFn, HasBody, Site, Twin, conjure};
+use super::{Body, CalleeFn, Calling, HasBody, Route, Site, Twin, conjure};
 use crate::library::mirrors;
 use crate::types::{Declaration, DeviceType, Element, Flat, Record, Ty, Words};
 
@@ -25,9 +25,8 @@ pub enum Tag {
     Length(usize),
     /// A value.
     Constant(fn() -> Constant),
-    /// A function, and if an inherent method may hide it, the name of the type or the trait that the source reaches
-    /// it through.
-    Call(CalleeFn, Option<&'static str>),
+    /// A function, and how a user's code names it.
+    Call(CalleeFn, Option<Route>),
     /// An operator.
     Operator {
         /// Its method.
@@ -119,8 +118,12 @@ tags! {
     Truth: fn truth[T](T, truth: bool) => Tag::Truth(truth);
     Length: fn length[T, const N: usize]([T; N]) => Tag::Length(N);
     Constant: fn constant[T: Fixed<Marker>, Marker, F: Fn() -> T + Copy](F) => Tag::Constant(|| conjure::<F>()().constant());
-    Call: fn callee[B: Body](B, owner: Option<&'static str>) => Tag::Call(B::callee, owner);
-    Call: fn call[B: Body, R](Twin<B, R>, owner: Option<&'static str>) => Tag::Call(B::callee, owner);
+    Call: fn call[B: Body, R](Twin<B, R>) => Tag::Call(B::callee, None);
+    Call: fn path[B: Body, R, F](Calling<Twin<B, R>, F>, name: &'static str, is_named: bool, is_imported: bool) =>
+        Tag::Call(B::callee, Some(Route { name, id: Some(typeid::of::<F>()), is_named, is_imported }));
+    Call: fn method[B: Body, R, X: ?Sized](
+        Calling<Twin<B, R>, X>, name: &'static str, is_named: bool, is_imported: bool
+    ) => Tag::Call(B::callee, Some(Route { name, id: None, is_named, is_imported }));
     Record: fn record[T: Record](T, ty: Option<fn() -> Ty>) =>
         Tag::Record(T::DECLARATION, TypeInfo { id: typeid::of::<T>(), ty });
     Variant: fn unit_variant[T: Record, F: Fn() -> T + Copy]((T, F)) => Tag::Variant(|| Some(conjure::<F>()().variant()));

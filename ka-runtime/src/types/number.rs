@@ -64,6 +64,11 @@ pub trait Number:
 
     /// `self as U`.
     fn cast<U: Number>(self) -> U;
+
+    #[doc(hidden)]
+    fn is_number_imported(self) -> bool {
+        true
+    }
 }
 
 /// A primitive integer of up to 64 bits.

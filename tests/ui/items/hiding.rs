@@ -29,4 +29,25 @@ impl<T: Number> PartialOrd for Level<T> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, DeviceType)]
+enum Side {
+    Left,
+    Right,
+}
+
+impl Side {
+    fn ne(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+#[derive(Clone, Copy, DeviceType)]
+struct Cell<T>(T);
+
+impl Cell<Side> {
+    fn clone(&self) -> Self {
+        Self(Side::Left)
+    }
+}
+
 fn main() {}
