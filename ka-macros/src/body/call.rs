@@ -188,7 +188,12 @@ impl Translator<'_> {
         }
         let (arguments, tokens) = self.exprs(&call.args);
         let (twin, arguments_tokens) = (twin_path(path), quote_spanned!(parentheses=> (#(#tokens),*)));
-        let (site, tokens) = if self.type_params.is_none() {
+        // Generic code has this for each literal, and nothing comes before a parameter's bounds.
+        let is_literal = |params: &[String]| {
+            let segments = &path.path.segments;
+            segments.len() == 2 && segments[1].ident == "of" && params.iter().any(|param| segments[0].ident == param)
+        };
+        let (site, tokens) = if self.type_params.is_none_or(is_literal) {
             let (site, variable) = self.site("call", span);
             (site, quote_spanned!(span=> __ka::call(#variable, #twin #arguments_tokens)))
         } else if tokens.len() > MAX_ARGUMENTS {
