@@ -114,8 +114,8 @@ pub enum ExprKind {
     Call(Site, Vec<Expr>),
     /// A method call, with the receiver before any adjustment.
     Method(Site, Expr, Vec<Expr>),
-    /// A call of a closure or another function value.
-    CallValue(Expr, Vec<Expr>),
+    /// A call of a closure or another function value. A site says whether it is `FnMut`, where it may not be.
+    CallValue(Option<Site>, Expr, Vec<Expr>),
     /// A closure.
     Closure(std::rc::Rc<Closure>),
     /// Statements and the value that follows them.

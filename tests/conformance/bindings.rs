@@ -289,3 +289,72 @@ fn a_half_under_a_primitives_name_is_no_integer() {
         "rename its type"
     );
 }
+
+#[test]
+#[allow(clippy::toplevel_ref_arg)]
+fn a_ref_mut_binding_keeps_what_is_written_to_it() {
+    #[device]
+    fn bump(ref mut a: i32) -> i32 {
+        *a += 1;
+        *a
+    }
+    #[device]
+    fn bumped(x: i32) -> [i32; 3] {
+        let mut total = 0;
+        for (ref mut a, b) in [(x, 1), (2, 3)] {
+            *a += b;
+            total += *a;
+        }
+        let double = |[ref mut a]: [i32; 1]| {
+            *a *= 2;
+            *a
+        };
+        [bump(x), total, double([x])]
+    }
+    same!(bumped: i32 => [i32; 3]; 3 => [4, 9, 6]);
+}
+
+#[test]
+fn a_function_that_runs_once_runs_as_a_copy() {
+    #[device]
+    fn copies(count: impl FnOnce() -> i32 + Copy) -> i32 {
+        let borrowed = &count;
+        100 * count() + borrowed()
+    }
+    #[device]
+    fn in_place(mut count: impl FnMut() -> i32 + Copy) -> i32 {
+        let (borrowed, hundred) = (&mut count, || 100);
+        hundred() * borrowed() + count()
+    }
+    #[device]
+    fn counted(mut n: i32) -> [i32; 2] {
+        let count = move || {
+            n += 1;
+            n
+        };
+        [copies(count), in_place(count)]
+    }
+    same!(counted: i32 => [i32; 2]; 3 => [404, 405]);
+}
+
+#[test]
+#[allow(unused_assignments, clippy::unnecessary_cast, clippy::excessive_precision, clippy::needless_borrow)]
+fn a_cast_has_the_type_that_rustc_gives_it() {
+    #[device]
+    fn cast(x: i32) -> ([i32; 2], f32, i32) {
+        let (mut a, mut k) = ([0_i32; 2], 0_usize);
+        a[k] += {
+            k += 1;
+            &x
+        } as &i32;
+        let either: &i32 = if x > 0 { &&x } else { &a[1] };
+        (a, 16_777_217.000_000_001 as _, *either)
+    }
+    same!(cast: i32 => ([i32; 2], f32, i32); 3 => ([3, 0], 16_777_216.0, 3), -1);
+}
+
+#[test]
+fn a_value_that_is_too_large_to_copy_is_refused() {
+    refused!(|x| std::array::from_fn::<_, 1024, _>(|_| [x; 4096])[0][0], "use a `View`");
+    refused!(|x| *[[&x; 10_000]; 1000][0][0], "use a `View`");
+}

@@ -230,3 +230,102 @@ fn a_variant_that_rustc_cannot_name_is_refused() {
         "write `Wall::`"
     );
 }
+
+#[test]
+fn a_reference_in_a_variant_that_is_not_held_is_not_followed() {
+    const TABLE: [i32; 8] = [3, 1, 4, 1, 5, 9, 2, 6];
+    #[device]
+    fn looked_up(key: u32) -> [bool; 5] {
+        let (entry, mut large) = (TABLE.get(key as usize), [0; 40]);
+        large[key as usize % 40] = 1;
+        let both = (entry, large.get(key as usize));
+        [
+            matches!(entry, Some(1)),
+            entry == Some(&1),
+            Some(&2) < entry,
+            matches!(Some(both), Some((_, Some(1)))),
+            both.0 == both.1,
+        ]
+    }
+    same!(looked_up: u32 => [bool; 5]; 1 => [true, true, false, true, true], 1 << 30 => [false, false, false, false, true], 5, 9);
+
+    #[kernel]
+    fn first_is_one(item: Item, out: &mut View<bool>, numbers: &View<i32>, at: isize) {
+        let entry = if numbers.contains(at) { Some(&numbers[at]) } else { None };
+        out[item.global()] = matches!(entry, Some(1)) | (entry > None);
+    }
+    crate::devices::on_each_device(|device| {
+        let mut out = device.upload(&[true])?;
+        device.launch(1, first_is_one(&mut out, &device.zeros([0])?, 1 << 40))?;
+        assert!(!out.get(0)?);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_write_to_a_chosen_enum_reaches_no_other() {
+    #[device]
+    fn step(v: i32) -> Result<i32, u8> {
+        Ok(v + 1)
+    }
+    #[device]
+    fn placed<T: Copy>(value: T, place: usize) -> [Option<T>; 3] {
+        let mut all = [None; 3];
+        all[place] = Some(value);
+        all
+    }
+    #[device]
+    fn written(place: usize) -> ([Result<i32, u8>; 2], [Option<i8>; 3]) {
+        let stepped = [1, 2, 3].map(|k| step(k).map(|v| v * 2));
+        let mut results = [stepped[place], Err(1)];
+        results[place] = Err(9);
+        (results, placed(7, place))
+    }
+    same!(written: usize => ([Result<i32, u8>; 2], [Option<i8>; 3]); 0 => ([Err(9), Err(1)], [Some(7), None, None]), 1);
+}
+
+#[test]
+fn a_variant_that_can_hold_a_reference_gets_no_room_later() {
+    #[derive(Clone, Copy, DeviceType)]
+    struct Slot<'a> {
+        weight: f32,
+        source: Option<&'a f32>,
+    }
+    refused!(
+        |x| {
+            let mut slots = [Some(Slot { weight: 1.0, source: Some(&x) }), None];
+            slots[x as usize] = Some(Slot { weight: 7.0, source: None });
+            slots[0].map_or(0.0, |slot| slot.weight)
+        },
+        "cannot be assigned"
+    );
+    refused!(
+        |x| {
+            let (mut full, mut empty) = (Some(Slot { weight: 1.0, source: Some(&x) }), None);
+            *(if x > 2.0 { &mut full } else { &mut empty }) = Some(Slot { weight: 7.0, source: None });
+            full.map_or(0.0, |slot| slot.weight)
+        },
+        "cannot be assigned"
+    );
+    #[device]
+    fn changed(place: usize) -> [f32; 2] {
+        let mut slots = [None, Some(Slot { weight: 1.0, source: Some(&2.0) })];
+        if let Some(slot) = &mut slots[place] {
+            slot.weight += slot.source.map_or(0.0, |source| *source);
+        }
+        slots.map(|slot| slot.map_or(0.0, |slot| slot.weight))
+    }
+    same!(changed: usize => [f32; 2]; 0 => [0.0, 1.0], 1 => [0.0, 3.0]);
+}
+
+#[test]
+fn an_error_is_returned_by_its_own_question_mark() {
+    #[device]
+    fn positive(x: i32) -> Result<i32, i32> {
+        if x < 0 {
+            Err(x)?;
+        }
+        Ok(x)
+    }
+    same!(positive: i32 => Result<i32, i32>; -1 => Err(-1), 1 => Ok(1));
+}

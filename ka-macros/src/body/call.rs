@@ -13,8 +13,9 @@ use syn::spanned::Spanned;
 use syn::{Expr, ExprPath, Path, PathSegment, parse_quote_spanned};
 
 use super::format::as_text;
+use super::known::Known;
 use super::variant::Fields;
-use super::{Both, Translator, node, tag_list};
+use super::{Both, MAX_PROBED_ARITY, Translator, node, tag_list};
 use crate::mirror::require_standard;
 use crate::twin::{private_ident, twin_name};
 
@@ -116,7 +117,7 @@ impl Translator<'_> {
             return (node(ExprKind::Local(local), span), spelling.to_token_stream());
         }
         if name == "None" {
-            return self.tuple_record(path, None);
+            return self.tuple_record(path, None, Self::record_site);
         }
         if is_capitalised(&name) {
             return self.constant(path);
@@ -132,10 +133,29 @@ impl Translator<'_> {
         (node(ExprKind::Constant(site), span), quote_spanned!(span=> __ka::constant(#variable, || #value)))
     }
 
-    fn tuple_record(&mut self, path: &ExprPath, call: Option<&syn::ExprCall>) -> Both {
+    /// The operand of `?`. In `Err(error)?` nothing gives `Ok` a type, so no probe may ask for its structure.
+    pub(super) fn tried(&mut self, operand: &Expr) -> Both {
+        let (path, call) = if let Expr::Call(call) = operand { (&*call.func, Some(call)) } else { (operand, None) };
+        match (path, call) {
+            (Expr::Path(path), Some(_)) if last_name(&path.path) == "Err" => self.failure(path, call),
+            (Expr::Path(path), None) if last_name(&path.path) == "None" => self.failure(path, call),
+            _ => self.expr(operand),
+        }
+    }
+
+    fn failure(&mut self, path: &ExprPath, call: Option<&syn::ExprCall>) -> Both {
+        self.tuple_record(path, call, |this, span| this.site("bare_record", span))
+    }
+
+    fn tuple_record(
+        &mut self,
+        path: &ExprPath,
+        call: Option<&syn::ExprCall>,
+        site: fn(&mut Self, Span) -> (Site, Ident),
+    ) -> Both {
         let span = path.span();
         let (values, tokens) = self.exprs(call.iter().flat_map(|call| &call.args));
-        let (site, variable) = self.record_site(span);
+        let (site, variable) = site(self, span);
         let members = (0..values.len() as u32).map(|index| syn::Index { index, span });
         let fields = (0..).map(|number: usize| number.to_string()).zip(values).collect();
         // With braces, rustc refuses a name that is really a function or a constant.
@@ -170,12 +190,7 @@ impl Translator<'_> {
         }
         let path = match function {
             Expr::Path(path) if path.path.get_ident().is_none_or(|name| self.scopes.find(name).is_none()) => path,
-            _ => {
-                let ((callee, callee_tokens), (arguments, tokens)) = (self.expr(function), self.exprs(&call.args));
-                self.scopes.note_change(&callee, None);
-                let tokens = quote_spanned!(parentheses=> #callee_tokens(#(#tokens),*));
-                return (node(ExprKind::CallValue(callee, arguments), parentheses), tokens);
-            }
+            _ => return self.value_call(function, call),
         };
         let span = path.span();
         if let Some(owner) = path.path.segments.iter().rev().nth(1)
@@ -184,7 +199,7 @@ impl Translator<'_> {
             return self.reject(path, "kernels have no heap; use an array such as `[0.0; 8]`, or a `View`");
         }
         if is_capitalised(&last_name(&path.path)) {
-            return self.tuple_record(path, Some(call));
+            return self.tuple_record(path, Some(call), Self::record_site);
         }
         let (arguments, tokens) = self.exprs(&call.args);
         let (twin, arguments_tokens) = (twin_path(path), quote_spanned!(parentheses=> (#(#tokens),*)));
@@ -229,6 +244,21 @@ impl Translator<'_> {
         self.scopes.note_change(&receiver, Some(site));
         self.knowledge.note_call(site, &receiver, &call.method.to_string());
         (node(ExprKind::Method(site, receiver, arguments), span), tokens)
+    }
+
+    fn value_call(&mut self, function: &Expr, call: &syn::ExprCall) -> Both {
+        let span = call.paren_token.span.join();
+        let ((callee, mut callee_tokens), (arguments, tokens)) = (self.expr(function), self.exprs(&call.args));
+        self.scopes.note_change(&callee, None);
+        // The library calls an `FnOnce` once, and rustc has yet to find the traits of this body's own closures.
+        let is_asked = self.type_params.is_some() && self.knowledge.of(&callee) != Known::Closure;
+        let is_fn_mut = (is_asked && arguments.len() <= MAX_PROBED_ARITY).then(|| {
+            let (site, variable) = self.probed_site("truth", "is_fn_mut", span);
+            callee_tokens = quote_spanned!(span=> (*__ka::at(#variable, &#callee_tokens)));
+            site
+        });
+        let tokens = quote_spanned!(span=> #callee_tokens(#(#tokens),*));
+        (node(ExprKind::CallValue(is_fn_mut, callee, arguments), span), tokens)
     }
 
     pub(super) fn closure(&mut self, closure: &syn::ExprClosure) -> Both {

@@ -52,7 +52,7 @@ impl Translator<'_> {
                 (node(ExprKind::Return(value), return_token.span), quote!(#return_token #tokens))
             }
             Expr::Try(syn::ExprTry { expr, question_token, .. }) => {
-                let (value, tokens) = self.expr(expr);
+                let (value, tokens) = self.tried(expr);
                 let (site, variable) = self.probed_site("question", "error_conversion", question_token.span);
                 let returned = quote!(if false { return __ka::returned(#variable); });
                 let tokens = quote!(({ #returned __ka::left(#variable, #tokens) }) #question_token);

@@ -4,7 +4,7 @@ use ka_syntax::{ExprKind, LiteralType, RecordPath};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{BinOp, Expr, RangeLimits, UnOp};
+use syn::{BinOp, Expr, RangeLimits, Type, UnOp};
 
 use super::known::Known;
 use super::literal::as_literal;
@@ -205,8 +205,9 @@ impl Translator<'_> {
         let (ty, span) = (&cast.ty, cast.as_token.span);
         let (site, variable) = self.site("type_name", span);
         // The cast's type reaches a literal through `!`, `-` and braces, so the copy must leave that path as it is.
-        let (tree, tokens) =
-            if ends_in_literal(&cast.expr) { self.cast_operand(&cast.expr, site) } else { self.expr(&cast.expr) };
+        let is_reached = ends_in_literal(&cast.expr) && !is_inferred(ty);
+        self.knowledge.note_cast(site, ty);
+        let (tree, tokens) = if is_reached { self.cast_operand(&cast.expr, site) } else { self.expr(&cast.expr) };
         (node(ExprKind::Cast(site, tree), span), quote_spanned!(span=> __ka::is(#variable, (#tokens) as #ty)))
     }
 
@@ -272,6 +273,13 @@ impl Translator<'_> {
         let end_tokens = end_tokens.map(|tokens| quote_spanned!(span=> (#tokens)));
         let tokens = quote_spanned!(span=> __ka::is(#variable, (#start_tokens) #limits #end_tokens));
         (node(ExprKind::Record { site, path: RecordPath::default(), fields, rest: None }, span), tokens)
+    }
+}
+
+fn is_inferred(ty: &Type) -> bool {
+    match ty {
+        Type::Group(syn::TypeGroup { elem, .. }) | Type::Paren(syn::TypeParen { elem, .. }) => is_inferred(elem),
+        _ => matches!(ty, Type::Infer(_)),
     }
 }
 

@@ -40,6 +40,8 @@ pub enum Known {
     Many(Box<Known>),
     Tuple(Vec<Known>),
     Item,
+    /// A closure of this body.
+    Closure,
 }
 
 impl Known {
@@ -62,7 +64,8 @@ pub struct Knowledge {
     /// The type parameters that stand for primitives.
     pub number_params: Vec<String>,
     locals: HashMap<Local, Known>,
-    calls: HashMap<Site, Known>,
+    /// What method calls and casts give.
+    results: HashMap<Site, Known>,
 }
 
 impl Knowledge {
@@ -92,7 +95,8 @@ impl Knowledge {
 
     pub fn of(&self, expr: &Expr) -> Known {
         match &*expr.kind {
-            ExprKind::Literal(..) | ExprKind::Cast(..) => Known::Concrete,
+            ExprKind::Literal(..) => Known::Concrete,
+            ExprKind::Closure(_) => Known::Closure,
             ExprKind::BuiltIn { is_concrete, .. } => {
                 if *is_concrete {
                     Known::Concrete
@@ -101,7 +105,7 @@ impl Knowledge {
                 }
             }
             ExprKind::Local(local) => self.locals.get(local).cloned().unwrap_or_default(),
-            ExprKind::Method(site, ..) => self.calls.get(site).cloned().unwrap_or_default(),
+            ExprKind::Method(site, ..) | ExprKind::Cast(site, _) => self.results.get(site).cloned().unwrap_or_default(),
             ExprKind::Operator(_, operands) if let [operand] = &operands[..] => {
                 Some(self.of(operand)).filter(Known::is_number).unwrap_or_default()
             }
@@ -113,6 +117,10 @@ impl Knowledge {
         }
     }
 
+    pub fn note_cast(&mut self, site: Site, ty: &Type) {
+        self.results.insert(site, self.of_type(ty));
+    }
+
     /// Notes what a method call gives.
     pub fn note_call(&mut self, site: Site, receiver: &Expr, method: &str) {
         let result = match (self.of(receiver), method) {
@@ -121,7 +129,7 @@ impl Knowledge {
             (number @ (Known::Concrete | Known::Number), _) if KEEPING_TYPE.contains(&method) => number,
             _ => return,
         };
-        self.calls.insert(site, result);
+        self.results.insert(site, result);
     }
 
     /// Notes the variables of a pattern that is matched with such a value.

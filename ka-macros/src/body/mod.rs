@@ -29,6 +29,9 @@ use self::sites::{Sites, tag_list};
 use crate::Errors;
 use crate::twin::Unsupported;
 
+/// The most parameters of a function or a constructor that the runtime's probes take.
+const MAX_PROBED_ARITY: usize = 12;
+
 /// A translated function.
 pub struct Translation {
     function: Function,

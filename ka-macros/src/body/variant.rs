@@ -6,12 +6,9 @@ use quote::{quote, quote_spanned};
 use syn::Path;
 use syn::spanned::Spanned;
 
-use super::Translator;
 use super::call::{is_capitalised, last_name};
+use super::{MAX_PROBED_ARITY, Translator};
 use crate::twin::private_ident;
-
-/// The most fields of a tuple variant whose constructor the runtime can take.
-const MAX_CONSTRUCTOR_FIELDS: usize = 12;
 
 /// What follows the path of a struct or a variant.
 #[derive(Clone, Copy)]
@@ -44,9 +41,7 @@ impl Translator<'_> {
         }
         let ((site, variable), tie, witness) = match fields {
             Fields::None => (self.site("unit_variant", span), "unit_variant", quote!(|| #path)),
-            Fields::Numbered(..=MAX_CONSTRUCTOR_FIELDS) => {
-                (self.site("tuple_variant", span), "tuple_variant", quote!(#path))
-            }
+            Fields::Numbered(..=MAX_PROBED_ARITY) => (self.site("tuple_variant", span), "tuple_variant", quote!(#path)),
             _ => {
                 let value = private_ident("value");
                 let test = quote!(|#value| match #value { #path { .. } => true, _ => false });

@@ -3,7 +3,7 @@
 use ka_syntax::{Arm, Expr, ExprKind, Literal, Pattern, Primitive, Site, Target};
 
 use super::join::Join;
-use super::node::{Kind, Node};
+use super::node::{Cell, Kind, Node};
 use super::storage::CHOOSES_ARRAYS;
 use super::{Flow, Lowerer, Stop, unless_diverged};
 use crate::ir::{Block, CompareOp, Counter, Label, StmtKind, UnaryOp, Value};
@@ -43,7 +43,19 @@ impl Lowerer<'_> {
     /// The same value, with each large array that it refers to held as the other paths have theirs: whole or by entry.
     fn in_form_of(&mut self, form: &Node, value: &Node) -> Flow {
         Ok(match (form, value) {
-            (Node::Group(Kind::Indexed(_), _), Node::Group(Kind::Array, _)) => self.allocate(value)?,
+            // Their type has no more references than either has.
+            _ if form.depth() > 0 && value.depth() > form.depth() => {
+                self.in_form_of(form, value.at_depth(form.depth()))?
+            }
+            _ if value.depth() > 0 && value.depth() < form.depth() => {
+                self.in_form_of(form, &value.clone().reference())?
+            }
+            // A table's index may be unchecked here, in a variant that is not held.
+            (Node::Group(Kind::Indexed(_), _), Node::Group(Kind::Array, _))
+                if !value.has_cell(&|cell| cell.may_be(&|cell| matches!(cell, Cell::Table(..)))) =>
+            {
+                self.allocate(value)?
+            }
             (Node::Group(Kind::Array, _), Node::Group(Kind::Indexed(len), _)) => {
                 let entries = Node::group(Kind::Array, (0..*len).map(|number| self.entry(value, number)));
                 self.in_form_of(form, &entries)?

@@ -7,7 +7,7 @@ use super::control::RETURN;
 use super::holes::Hole;
 use super::node::{Kind, Node};
 use super::storage::MOST_LOCAL_SCALARS;
-use super::{Flow, Lowerer};
+use super::{Flow, Lowerer, MOST_EXPRESSIONS};
 use crate::ir::Location;
 use crate::twin::Code;
 use crate::twin::tags::{Tag, TypeInfo};
@@ -76,14 +76,19 @@ impl Lowerer<'_> {
                 if references(to).0 > 0 { Ok(operand) } else { self.cast(&operand, self.primitive(to)?) }
             }
             ExprKind::Borrow(mutable, place) => self.borrow(place, *mutable),
-            ExprKind::Tuple(parts) => self.values(parts).map(Node::tuple),
-            ExprKind::Array(parts) => self.values(parts).map(|parts| Node::group(Kind::Array, parts)),
+            ExprKind::Tuple(parts) => self.aggregate(Kind::Tuple, parts.len(), |this, place| this.value(&parts[place])),
+            ExprKind::Array(parts) => self.aggregate(Kind::Array, parts.len(), |this, place| this.value(&parts[place])),
             ExprKind::Repeat(site, part) => self.repeat(*site, part),
             ExprKind::Record { site, path, fields, rest } => self.construct(*site, path, fields, rest.as_ref()),
             ExprKind::Method(site, receiver, arguments) => self.method(*site, receiver, arguments),
-            ExprKind::CallValue(function, arguments) => {
+            ExprKind::CallValue(is_fn_mut, function, arguments) => {
                 self.refuse_implied_index_mut(function)?;
-                let (function, arguments) = (self.place(function, false)?, self.values(arguments)?);
+                let mut function = self.place(function, false)?;
+                // An `FnOnce` runs as a copy, whose changes a later call does not see.
+                if is_fn_mut.is_some_and(|site| matches!(self.site(site), Tag::Truth(false))) {
+                    function = self.read(function.target());
+                }
+                let arguments = self.values(arguments)?;
                 self.call_value(&function, arguments)
             }
             ExprKind::Closure(closure) => self.closure(closure),
@@ -223,6 +228,18 @@ impl Lowerer<'_> {
         self.call(self.callee(site)?, operands)
     }
 
+    /// A group of so many parts, unless it grows too large to copy.
+    pub(super) fn aggregate(&mut self, kind: Kind, len: usize, mut part: impl FnMut(&mut Self, usize) -> Flow) -> Flow {
+        let (mut parts, mut size) = (Vec::new(), 0);
+        for place in 0..len {
+            size += parts.push_mut(part(self, place)?).size();
+            if size > MOST_EXPRESSIONS {
+                return self.fail(format!("a value has more than {MOST_EXPRESSIONS} parts; use a `View`"));
+            }
+        }
+        Ok(Node::group(kind, parts))
+    }
+
     fn repeat(&mut self, site: Site, part: &Expr) -> Flow {
         let (part, &Tag::Length(len)) = (self.value(part)?, self.site(site)) else {
             return self.unexpected("a length");
@@ -230,7 +247,7 @@ impl Lowerer<'_> {
         if len.saturating_mul(part.plain_size(&|_| true).unwrap_or(1).max(1)) > MOST_LOCAL_SCALARS {
             return self.fail(format!("an item's arrays can hold {MOST_LOCAL_SCALARS} scalars in all; use a `View`"));
         }
-        Ok(Node::group(Kind::Array, std::iter::repeat_n(part, len)))
+        self.aggregate(Kind::Array, len, |_, _| Ok(part.clone()))
     }
 
     /// The number of the variant that a path means. `fields` are the names that follow it.
@@ -279,7 +296,8 @@ impl Lowerer<'_> {
         };
         let ty = ty.filter(|_| declaration.kind == RecordKind::Enum).map(|ty| ty());
         let types = if let Some(Ty::Record(_, types)) = &ty { Some(&types[..]) } else { None };
-        Ok(self.record(declaration, (types, Some(id)), held, Node::tuple(fields)))
+        let fields = self.aggregate(Kind::Tuple, fields.len(), |_, place| Ok(fields[place].clone()))?;
+        Ok(self.record(declaration, (types, Some(id)), held, fields))
     }
 
     fn statement(&mut self, statement: &Stmt) -> Flow<()> {

@@ -100,7 +100,7 @@ impl Lowerer<'_> {
             _ if self.holes.stored.is_empty() => Ok(()),
             (Node::Missing(_), Node::Missing(_)) => Ok(()),
             (Node::Missing(Some(hole)), other) | (other, Node::Missing(Some(hole))) => {
-                // No write of a reference succeeds, so such a hole can stay.
+                // Such a hole stays, and a write of its variant is refused.
                 let is_written = are_places && self.holes.stored.contains(hole) && !holds_reference(other);
                 if is_written { self.make_room(Some(*hole), other) } else { Ok(()) }
             }

@@ -181,11 +181,10 @@ impl Lowerer<'_> {
     fn array_from(&mut self, len: usize, function: &Node, mut argument: impl FnMut(&mut Self, usize) -> Node) -> Flow {
         self.spend(len)?;
         let function = self.allocate_captures(function)?;
-        let entries = (0..len).map(|number| {
-            let argument = argument(self, number);
-            self.call_value(&function, vec![argument])
-        });
-        Ok(Node::Group(Kind::Array, entries.collect::<Flow<_>>()?))
+        self.aggregate(Kind::Array, len, |this, number| {
+            let argument = argument(this, number);
+            this.call_value(&function, vec![argument])
+        })
     }
 
     fn same_variant(&mut self, holds_for: fn(usize, usize) -> bool, left: &Node, right: &Node) -> Flow {

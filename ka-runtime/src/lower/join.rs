@@ -46,7 +46,7 @@ impl Join {
         let known = self.merged.take().unwrap_or(Node::NOTHING);
         let mut moved = FxHashMap::default();
         let value = value.map_cells(&mut |_, cell| self.move_out(ir, cell, &mut moved));
-        self.merged = Some(self.merge(ir, &known, &value)?);
+        self.merged = Some(self.merge(ir, &known, &value, false)?);
         Some(())
     }
 
@@ -82,8 +82,16 @@ impl Join {
         Some(self.merged?.map_cells(&mut |_, cell| cell.map_values(&mut |port| values[port.index()])))
     }
 
-    fn merge(&mut self, ir: &mut Builder, known: &Node, new: &Node) -> Option<Node> {
+    /// `are_places` says that both are behind a reference.
+    fn merge(&mut self, ir: &mut Builder, known: &Node, new: &Node, are_places: bool) -> Option<Node> {
         Some(match (known, new) {
+            (_, Node::Missing(_)) if are_places && let Some(new) = known.absent() => {
+                self.merge(ir, known, &new, true)?
+            }
+            (Node::Missing(_), _) if are_places && let Some(known) = new.absent() => {
+                self.merge(ir, &known, new, true)?
+            }
+            (Node::Missing(None), Node::Missing(_)) => new.clone(),
             (_, Node::Missing(_)) => known.clone(),
             (Node::Missing(_), _) => {
                 new.map_cells(&mut |_, cell| cell.map_values(&mut |value| self.open_port(ir, value)))
@@ -93,7 +101,9 @@ impl Join {
             }
             _ if !known.has_root_of(new) => return None,
             _ => {
-                let parts = known.parts().iter().zip(new.parts()).map(|(known, new)| self.merge(ir, known, new));
+                let are_places = are_places || known.depth() > 0;
+                let parts =
+                    known.parts().iter().zip(new.parts()).map(|(known, new)| self.merge(ir, known, new, are_places));
                 known.with_parts(parts.collect::<Option<Vec<_>>>()?)
             }
         })

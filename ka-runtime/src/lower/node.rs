@@ -51,6 +51,8 @@ pub enum Cell {
     Slot(SlotId, Value),
     Table(TableId, Value),
     Element(Address),
+    /// Among the cells of a choice, one in a variant that its enum has no room for, and so never holds.
+    Absent,
     /// The one of several cells that an `I32` picks.
     Choice(Value, Rc<[Cell]>),
 }
@@ -80,7 +82,7 @@ impl Cell {
         match self {
             Self::Value(value) => Self::Value(map(*value)),
             Self::Host(value) => Self::Host(map(*value)),
-            Self::Var(_) => self.clone(),
+            Self::Var(_) | Self::Absent => self.clone(),
             Self::Slot(slot, index) => Self::Slot(*slot, map(*index)),
             Self::Table(table, index) => Self::Table(*table, map(*index)),
             Self::Element(address) => Self::Element(Address { index: map(address.index), ..*address }),
@@ -92,6 +94,11 @@ impl Cell {
 
     pub fn choice(index: Value, cells: Rc<[Cell]>) -> Self {
         if cells.iter().all(|cell| *cell == cells[0]) { cells[0].clone() } else { Self::Choice(index, cells) }
+    }
+
+    /// Whether `test` holds for this cell or one that it may pick.
+    pub fn may_be(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        if let Self::Choice(_, cells) = self { cells.iter().any(|cell| cell.may_be(test)) } else { test(self) }
     }
 
     /// Whether it is part of a temporary, which gets storage only when something may change it.
@@ -185,6 +192,29 @@ impl Node {
 
     pub fn has_cell(&self, test: &impl Fn(&Cell) -> bool) -> bool {
         if let Self::Scalar(_, cell) = self { test(cell) } else { self.parts().iter().any(|part| part.has_cell(test)) }
+    }
+
+    /// Whether it holds a reference that is read through an index, which is unchecked in a variant that is not held.
+    pub fn refers_to_memory(&self) -> bool {
+        let is_indexed = |cell: &Cell| matches!(cell, Cell::Slot(..) | Cell::Table(..) | Cell::Element(_));
+        match self.referent() {
+            Some(target) => target.has_cell(&|cell| cell.may_be(&is_indexed)),
+            None => self.parts().iter().any(Self::refers_to_memory),
+        }
+    }
+
+    /// If this is part of a variable, what stands for the same part of another that has no room for it.
+    pub fn absent(&self) -> Option<Self> {
+        match self {
+            _ if self.depth() > 0 || !self.has_cell(&|cell| !cell.is_temporary()) => None,
+            Self::Scalar(primitive, _) => Some(Self::Scalar(*primitive, Cell::Absent)),
+            _ => Some(self.with_parts(self.parts().iter().map(|_| Self::NOTHING))),
+        }
+    }
+
+    /// How many nodes a copy of it has.
+    pub fn size(&self) -> usize {
+        if self.depth() > 0 { 1 } else { 1 + self.parts().iter().map(Self::size).sum::<usize>() }
     }
 
     /// The fields of a tuple, a struct or a range.

@@ -1,6 +1,6 @@
 //! Tests patterns and binds their variables.
 
-use ka_syntax::{Binding, Expr, Pattern, Sequence};
+use ka_syntax::{Binding, Expr, Pattern, Primitive, Sequence};
 
 use super::call::references;
 use super::node::{Kind, Node};
@@ -20,8 +20,7 @@ struct Parts<'p> {
 impl Lowerer<'_> {
     /// The place that some patterns are matched with.
     pub(super) fn matched_place<'p>(&mut self, value: &Expr, patterns: impl IntoIterator<Item = &'p Pattern>) -> Flow {
-        let is_mutable = |pattern: &Pattern| matches!(pattern, Pattern::Bind(_, Binding::MutableReference, ..));
-        let mutable = patterns.into_iter().any(|pattern| pattern.any(&is_mutable));
+        let mutable = patterns.into_iter().any(borrows_mutably);
         let place = self.place(value, mutable)?;
         if mutable { self.allocate(&place) } else { Ok(place) }
     }
@@ -95,14 +94,32 @@ impl Lowerer<'_> {
                     return Ok(self.ir.boolean(false));
                 };
                 let tag = variant.and_then(|variant| Some((self.tag(node)?, variant as i64)));
-                let mut tests =
-                    Vec::from_iter(tag.map(|(tag, variant)| self.ir.compare_with(CompareOp::Eq, tag, variant)));
-                for (pattern, part) in inner {
-                    tests.push(self.test(pattern, &part)?);
-                }
-                Ok(self.all(tests))
+                let is_held = match tag {
+                    Some((tag, variant)) => self.ir.compare_with(CompareOp::Eq, tag, variant),
+                    None => self.ir.boolean(true),
+                };
+                inner.iter().try_fold(is_held, |so_far, (pattern, part)| {
+                    let matches = self.ask_if_held(is_held, &[part], |this| this.test(pattern, part))?;
+                    Ok(self.all([so_far, matches]))
+                })
             }
         }
+    }
+
+    /// The answer to a question about some fields of a variant. It means nothing unless the variant is held.
+    pub(super) fn ask_if_held(
+        &mut self,
+        is_held: Value,
+        fields: &[&Node],
+        question: impl FnOnce(&mut Self) -> Flow<Value>,
+    ) -> Flow<Value> {
+        if !fields.iter().any(|field| field.refers_to_memory()) {
+            return question(self);
+        }
+        let truth = |value| Node::scalar(Primitive::Bool, value);
+        let answer =
+            self.branch(is_held, |this| question(this).map(truth), |this| Ok(truth(this.ir.boolean(false))))?;
+        Ok(self.scalar(&answer)?.1)
     }
 
     fn compare_to_pattern(&mut self, comparison: Comparison, node: &Node, pattern: &Pattern) -> Flow<Value> {
@@ -116,6 +133,7 @@ impl Lowerer<'_> {
 
     /// Binds the variables of a pattern that matches, and assigns to its places.
     pub(super) fn bind(&mut self, pattern: &Pattern, place: &Node) -> Flow<()> {
+        let place = if borrows_mutably(pattern) { &self.allocate(place)? } else { place };
         self.bind_in_mode(pattern, place, false)
     }
 
@@ -164,6 +182,10 @@ impl Lowerer<'_> {
             _ => Ok(()),
         }
     }
+}
+
+fn borrows_mutably(pattern: &Pattern) -> bool {
+    pattern.any(&|part| matches!(part, Pattern::Bind(_, Binding::MutableReference, ..)))
 }
 
 /// Whether a slice of this length has the parts that the pattern wants.

@@ -257,7 +257,8 @@ impl Lowerer<'_> {
             return Ok(self.ir.unary(UnaryOp::Not, equal));
         }
         let (left, right) = (self.read(left), self.read(right));
-        let tag = if matches!(left, Node::Group(Kind::Record(_), _)) { self.tag(&left) } else { None };
+        let tags =
+            if matches!(left, Node::Group(Kind::Record(_), _)) { self.tag(&left).zip(self.tag(&right)) } else { None };
         // Slices that agree as far as both go are ordered by their lengths.
         let lengths = left.parts().len().cmp(&right.parts().len());
         let mut result = self.ir.boolean(match comparison {
@@ -269,19 +270,19 @@ impl Lowerer<'_> {
             if matches!(a, Node::Missing(_)) || matches!(b, Node::Missing(_)) {
                 continue;
             }
-            let equal = self.compare(Comparison::Equal, a, b)?;
-            let decided = match comparison {
-                Comparison::Equal => self.ir.boolean(false),
-                _ => self.compare(Comparison::Less, a, b)?,
-            };
-            let with_part = self.ir.select(equal, result, decided);
-            result = match tag.filter(|_| place > 0) {
-                Some(tag) => {
-                    let is_held = self.ir.compare_with(CompareOp::Eq, tag, place as i64 - 1);
-                    self.ir.select(is_held, with_part, result)
-                }
-                None => with_part,
-            };
+            // Where the tags differ they decide, so a variant matters only if both sides hold it.
+            let held = tags.filter(|_| place > 0).into_iter().flat_map(<[Value; 2]>::from);
+            let held: Vec<Value> = held.map(|tag| self.ir.compare_with(CompareOp::Eq, tag, place as i64 - 1)).collect();
+            let is_held = self.all(held);
+            let with_part = self.ask_if_held(is_held, &[a, b], |this| {
+                let equal = this.compare(Comparison::Equal, a, b)?;
+                let decided = match comparison {
+                    Comparison::Equal => this.ir.boolean(false),
+                    _ => this.compare(Comparison::Less, a, b)?,
+                };
+                Ok(this.ir.select(equal, result, decided))
+            })?;
+            result = self.ir.select(is_held, with_part, result);
         }
         Ok(result)
     }

@@ -7,6 +7,7 @@ use ka_syntax::Primitive;
 use super::node::{Cell, Kind, Node, ir_type};
 use super::{CheckKind, Flow, Lowerer};
 use crate::ir::{BinaryOp, CompareOp, Op, Slot, StmtKind, Table, Type, Value};
+use crate::types::RecordKind;
 
 /// An array of more scalars than this lives in slots. A smaller one lives in variables, which an index selects among.
 const MOST_VARS: usize = 32;
@@ -59,6 +60,7 @@ impl Lowerer<'_> {
         let stored = match cell {
             Cell::Value(value) | Cell::Host(value) => return *value,
             Cell::Var(var) => return self.ir.get(*var),
+            Cell::Absent => return self.ir.constant(ir_type(primitive), 0),
             Cell::Choice(index, cells) => return self.read_choice(primitive, *index, cells),
             Cell::Slot(slot, index) => self.ir.value(entry_type(primitive), Op::GetSlot(*slot, *index)),
             Cell::Table(table, index) => self.ir.value(entry_type(primitive), Op::Lookup(*table, *index)),
@@ -72,7 +74,7 @@ impl Lowerer<'_> {
     }
 
     fn read_choice(&mut self, primitive: Primitive, index: Value, cells: &[Cell]) -> Value {
-        if cells.iter().all(|cell| matches!(cell, Cell::Value(_) | Cell::Host(_) | Cell::Var(_))) {
+        if cells.iter().all(|cell| matches!(cell, Cell::Value(_) | Cell::Host(_) | Cell::Var(_) | Cell::Absent)) {
             let first = self.read_cell(primitive, &cells[0]);
             return (1..).zip(&cells[1..]).fold(first, |others, (number, cell)| {
                 let (is_chosen, value) =
@@ -103,6 +105,11 @@ impl Lowerer<'_> {
             }
             (Node::Group(Kind::Indexed(len), _), Node::Group(Kind::Array, entries)) => {
                 self.write_entries(place, *len, entries)
+            }
+            (Node::Group(Kind::Record(declaration), places), Node::Group(_, values))
+                if declaration.kind == RecordKind::Enum && lacks_room(&places[1..], &values[1..]) =>
+            {
+                self.fail(ASSIGNS_REFERENCE)
             }
             (Node::Group(kind, places), Node::Group(_, values))
                 if place.has_root_of(value) && !matches!(kind, Kind::Reference) =>
@@ -144,6 +151,7 @@ impl Lowerer<'_> {
                 }
                 return Ok(());
             }
+            Cell::Absent => return Ok(()),
             Cell::Host(_) | Cell::Value(_) | Cell::Table(..) => {
                 return self.fail("a kernel cannot change a variable of the host; write results to a `&mut View`");
             }
@@ -290,13 +298,29 @@ impl Lowerer<'_> {
     }
 }
 
+/// Whether one of the variables that a choice picks among has no room for a part of some values.
+fn lacks_room(places: &[Node], values: &[Node]) -> bool {
+    places.iter().zip(values).any(|pair| match pair {
+        (_, Node::Missing(_)) | (Node::Group(Kind::Reference, _), _) => false,
+        (Node::Scalar(_, cell), _) => cell.may_be(&|cell| *cell == Cell::Absent),
+        (place, value) => lacks_room(place.parts(), value.parts()),
+    })
+}
+
 /// The one of some nodes that an index picks, if they differ only in their cells.
 fn choose(index: Value, options: &[&Node]) -> Option<Node> {
     let Some(model) = options.iter().find(|option| !matches!(option, Node::Missing(_))) else {
-        return Some(Node::NOTHING);
+        return Some(
+            options
+                .iter()
+                .find(|option| matches!(option, Node::Missing(Some(_))))
+                .map_or(Node::NOTHING, |hole| (*hole).clone()),
+        );
     };
-    // What is missing is never looked at, so anything can stand in for it.
-    let options = options.iter().map(|option| if matches!(option, Node::Missing(_)) { *model } else { *option });
+    // What is missing is never looked at, so anything that cannot be written can stand in for it.
+    let absent = options.iter().any(|option| matches!(option, Node::Missing(_))).then(|| model.absent()).flatten();
+    let stand_in = absent.as_ref().unwrap_or(model);
+    let options = options.iter().map(|option| if matches!(option, Node::Missing(_)) { stand_in } else { *option });
     match model {
         Node::Scalar(primitive, _) => {
             let cell = |option: &Node| if let Node::Scalar(_, cell) = option { Some(cell.clone()) } else { None };

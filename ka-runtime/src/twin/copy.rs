@@ -1,5 +1,6 @@
 //! What the never-run copy of a body calls. Only the signatures matter: each ties a site to a type.
 
+use super::probes::MutableCall;
 use super::{Body, CalleeFn, Calling, Func, Site, StandsFor, Twin};
 use crate::types::{Record, Words};
 
@@ -90,6 +91,8 @@ macro_rules! arities {
             G: Fn($($param),*) -> Twin<B, R>,
         {
         }
+
+        impl<F: FnMut($($param),*) -> R, R, $($param),*> MutableCall<($($param,)*)> for Site<F> {}
 
         impl<F: Fn($($param),*) -> T, T, $($param),*> Constructor<T, ($($param,)*)> for F {}
 

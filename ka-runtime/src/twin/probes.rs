@@ -52,6 +52,24 @@ probe!(CopyType OtherType fn is_copy() -> bool {
     [T: Copy] T => true, [T] T => false
 });
 
+/// The probe of an `FnMut` with these parameters.
+pub trait MutableCall<Params> {
+    /// It is one.
+    fn is_fn_mut(&self) -> bool {
+        true
+    }
+}
+
+/// The probe of any other function.
+pub trait SingleCall {
+    /// It is not.
+    fn is_fn_mut(&self) -> bool {
+        false
+    }
+}
+
+impl<T> SingleCall for &Site<T> {}
+
 probe!(ConvertedError KeptError fn error_conversion() -> Option<CalleeFn> {
     [T, E, U, F: mirrors::From<E>] (Result<T, E>, Result<U, F>) => Some(F::from_marked_as_device.body()),
     [T] T => None

@@ -126,6 +126,7 @@ tags! {
     ) => Tag::Call(B::callee, Some(Route { name, id: None, is_named, is_imported }));
     Record: fn record[T: Record](T, ty: Option<fn() -> Ty>) =>
         Tag::Record(T::DECLARATION, TypeInfo { id: typeid::of::<T>(), ty });
+    Record: fn bare_record[T: Record](T) => Tag::Record(T::DECLARATION, TypeInfo { id: typeid::of::<T>(), ty: None });
     Variant: fn unit_variant[T: Record, F: Fn() -> T + Copy]((T, F)) => Tag::Variant(|| Some(conjure::<F>()().variant()));
     Variant: fn tuple_variant[T: Record, F]((T, F)) => Tag::Variant(|| T::variant_made_by(typeid::of::<F>()));
     Variant: fn tested_variant[T, F]((T, F), number: fn() -> Option<usize>) => Tag::Variant(number);
