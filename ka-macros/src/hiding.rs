@@ -10,7 +10,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::visit_mut::{self, VisitMut};
-use syn::{GenericParam, Generics, ItemImpl, ItemTrait, TraitItem, Type, Visibility, parse_quote};
+use syn::{GenericParam, Generics, ItemImpl, ItemTrait, TraitItem, Type, Visibility, WherePredicate, parse_quote};
 
 use crate::body::last_name;
 use crate::twin::{hidden, mentions, private_ident, ungrouped};
@@ -227,6 +227,16 @@ fn probe(names: &[Ident], generics: &Generics, ty: &Type, taken: Taken) -> Optio
     if mentions(quote!(#generics), &own) {
         return None;
     }
+    // This impl's header implies none of the bounds that the type's does, and all that is tried is `'static`.
+    let outlives = generics.params.iter().filter_map(|param| -> Option<WherePredicate> {
+        match param {
+            GenericParam::Type(syn::TypeParam { ident, .. }) => Some(parse_quote!(#ident: 'static)),
+            GenericParam::Lifetime(syn::LifetimeParam { lifetime, .. }) => Some(parse_quote!(#lifetime: 'static)),
+            GenericParam::Const(_) => None,
+        }
+    });
+    let outlives: Vec<WherePredicate> = outlives.collect();
+    generics.make_where_clause().predicates.extend(outlives);
     let ((generics, _, clause), hidden) = (generics.split_for_impl(), hidden());
     probe.items.extend(quote! {
         #hidden

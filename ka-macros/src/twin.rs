@@ -15,6 +15,11 @@ pub fn twin_name(method: &Ident) -> Ident {
     format_ident!("{}_marked_as_device", method.unraw(), span = method.span())
 }
 
+/// The name of a free function's twin, which an import of the function under another name must not change.
+pub fn free_twin_name(function: &Ident) -> Ident {
+    Ident::new("marked_as_device", function.span())
+}
+
 /// An identifier that cannot clash with the user's variables.
 pub fn private_ident(name: impl std::fmt::Display) -> Ident {
     Ident::new(&format!("__ka_{name}"), Span::mixed_site())
@@ -182,7 +187,7 @@ pub fn name_params(signature: &mut Signature) -> Vec<(Pat, TokenStream)> {
 pub fn twin(original: &Signature, owner: &Owner, source: Option<Source>, errors: &mut Errors) -> TokenStream {
     let known_errors = errors.0.len();
     check_signature(original, errors);
-    let name = twin_name(&original.ident);
+    let name = if matches!(owner, Owner::None { .. }) { free_twin_name } else { twin_name }(&original.ident);
     let mut signature = Signature { constness: None, asyncness: None, abi: None, ident: name, ..original.clone() };
     let params = name_params(&mut signature);
     let returns: Type = match &signature.output {

@@ -358,3 +358,17 @@ fn a_value_that_is_too_large_to_copy_is_refused() {
     refused!(|x| std::array::from_fn::<_, 1024, _>(|_| [x; 4096])[0][0], "use a `View`");
     refused!(|x| *[[&x; 10_000]; 1000][0][0], "use a `View`");
 }
+
+#[test]
+fn a_unit_struct_is_a_pattern() {
+    #[derive(Clone, Copy, DeviceType)]
+    struct Marker;
+    #[device]
+    fn marked(place: usize) -> usize {
+        let Marker = &&Marker;
+        let mut all = [(Marker, 0); 2];
+        all[place] = (Marker, 1);
+        all[0].1
+    }
+    same!(marked: usize => usize; 0 => 1, 1 => 0);
+}

@@ -170,7 +170,7 @@ enum Face {
 }
 
 #[derive(DeviceType)]
-enum Source<'a, T: 'a> {
+enum Source<'a, T> {
     Near(&'a T),
     Far(&'a T),
     Both { near: &'a T, far: &'a T },

@@ -485,3 +485,24 @@ fn functions_are_not_chosen_at_run_time() {
     }
     refused!(|x| (if x > 0.0 { half } else { double })(x), "choose between arrays or functions");
 }
+
+#[test]
+fn a_function_can_be_imported_under_another_name() {
+    mod steps {
+        #[ka::device]
+        pub fn up(x: i32) -> i32 {
+            x + 1
+        }
+
+        #[ka::device]
+        pub fn down(x: i32) -> i32 {
+            x - 1
+        }
+    }
+    use steps::{down as up, up as next};
+    #[device]
+    fn stepped(x: i32) -> [i32; 2] {
+        [up(x), Some(x).map_or(0, next)]
+    }
+    same!(stepped: i32 => [i32; 2]; 5 => [4, 6]);
+}

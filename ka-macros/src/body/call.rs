@@ -17,7 +17,7 @@ use super::known::Known;
 use super::variant::Fields;
 use super::{Both, MAX_PROBED_ARITY, Translator, node, tag_list};
 use crate::mirror::require_standard;
-use crate::twin::{private_ident, twin_name};
+use crate::twin::{free_twin_name, private_ident, twin_name};
 
 /// The standard library's free functions that have a twin in the runtime, by module.
 const STANDARD_FUNCTIONS: [(&str, &[&str]); 3] =
@@ -68,9 +68,12 @@ fn naming(function: &ExprPath) -> Naming {
 fn twin_path(function: &ExprPath) -> TokenStream {
     let mut path = function.clone();
     let last = path.path.segments.last_mut().expect("a path has a name");
-    let twin = PathSegment { ident: twin_name(&last.ident), arguments: std::mem::take(&mut last.arguments) };
+    let naming = naming(function);
+    let ident =
+        if matches!(naming, Naming::Free | Naming::Standard(_)) { free_twin_name } else { twin_name }(&last.ident);
+    let twin = PathSegment { ident, arguments: std::mem::take(&mut last.arguments) };
     let (name, at) = (last.ident.clone(), last.ident.span());
-    match naming(function) {
+    match naming {
         Naming::Standard(module) => {
             let check = require_standard(&path.path, quote!(::core::#module));
             quote_spanned!(at=> ({ #check __ka::functions::#name::#twin }))

@@ -128,7 +128,9 @@ impl Translator<'_> {
         }
         let (local, name) = self.scopes.bind(ident, mode == Binding::Mutable, context.start);
         // A coercion may have taken references off the value, and only the type tells whether this binding copies.
-        let site = (context.is_under_reference && by_ref.is_none()).then(|| {
+        // A capitalised name may be a unit struct, which goes through references too.
+        let may_copy = context.is_under_reference || is_bare && is_capitalised(&ident.to_string());
+        let site = (may_copy && by_ref.is_none()).then(|| {
             let (site, variable) = self.site("type_name", ident.span());
             let inner = if binds_rest(binding) { quote!(..) } else { quote!(_) };
             let (pattern, statements) = (quote!(#mutability #name @ #inner), quote!(__ka::at(#variable, &#name);));

@@ -168,8 +168,8 @@ impl Lowerer<'_> {
             Arithmetic::Mul => self.ir.binary(BinaryOp::Mul, a, b),
             Arithmetic::Div => self.ir.binary(BinaryOp::Div, a, b),
             _ => {
-                let single = <remainder>::remainder_marked_as_device::<f32>.body();
-                let double = <remainder>::remainder_marked_as_device::<f64>.body();
+                let single = <remainder>::marked_as_device::<f32>.body();
+                let double = <remainder>::marked_as_device::<f64>.body();
                 return self.call(
                     if ty.bits() == 32 { single() } else { double() },
                     vec![Node::scalar(ty, a), Node::scalar(ty, b)],

@@ -111,11 +111,7 @@ impl<M: Mapping<N>, const N: usize> AnyMapping for OfRank<M, N> {
         fn callee<'a, M: 'a, I, B: Body>(_: impl FnOnce(&'a M, I) -> Twin<B, I>) -> CalleeFn {
             B::callee
         }
-        MappingSource {
-            id: typeid::of::<Self>(),
-            ty: <&M>::ty,
-            callee: callee(mapped::mapped_marked_as_device::<M, N>),
-        }
+        MappingSource { id: typeid::of::<Self>(), ty: <&M>::ty, callee: callee(mapped::marked_as_device::<M, N>) }
     }
 
     fn flatten<'a>(&'a self, flat: &mut Flat<'a>) {

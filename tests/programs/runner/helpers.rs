@@ -221,7 +221,7 @@ pub trait Tagged {
 /// Tells `Index` from `IndexMut`, by giving one place to each.
 #[derive(DeviceType)]
 #[allow(missing_docs)]
-pub struct Split<'a, T: 'a> {
+pub struct Split<'a, T> {
     pub read: &'a mut T,
     pub written: &'a mut T,
 }
