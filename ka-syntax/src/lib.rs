@@ -114,7 +114,7 @@ pub enum ExprKind {
     Call(Site, Vec<Expr>),
     /// A method call, with the receiver before any adjustment.
     Method(Site, Expr, Vec<Expr>),
-    /// A call of a closure or another function value. A site says whether it is `FnMut`, where it may not be.
+    /// A call of a closure or another function value. A site says whether it runs as a copy, as an `FnOnce` may.
     CallValue(Option<Site>, Expr, Vec<Expr>),
     /// A closure.
     Closure(std::rc::Rc<Closure>),

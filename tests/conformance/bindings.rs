@@ -327,14 +327,18 @@ fn a_function_that_runs_once_runs_as_a_copy() {
         hundred() * borrowed() + count()
     }
     #[device]
-    fn counted(mut n: i32) -> [i32; 2] {
-        let count = move || {
+    fn once(count: impl FnOnce() -> i32) -> i32 {
+        count()
+    }
+    #[device]
+    fn counted(mut n: i32) -> [i32; 4] {
+        let mut count = move || {
             n += 1;
             n
         };
-        [copies(count), in_place(count)]
+        [copies(count), in_place(count), once(&mut count), count()]
     }
-    same!(counted: i32 => [i32; 2]; 3 => [404, 405]);
+    same!(counted: i32 => [i32; 4]; 3 => [404, 405, 4, 5]);
 }
 
 #[test]

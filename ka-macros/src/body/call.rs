@@ -255,13 +255,13 @@ impl Translator<'_> {
         self.scopes.note_change(&callee, None);
         // The library calls an `FnOnce` once, and rustc has yet to find the traits of this body's own closures.
         let is_asked = self.type_params.is_some() && self.knowledge.of(&callee) != Known::Closure;
-        let is_fn_mut = (is_asked && arguments.len() <= MAX_PROBED_ARITY).then(|| {
-            let (site, variable) = self.probed_site("truth", "is_fn_mut", span);
+        let runs_as_copy = (is_asked && arguments.len() <= MAX_PROBED_ARITY).then(|| {
+            let (site, variable) = self.probed_site("truth", "runs_as_copy", span);
             callee_tokens = quote_spanned!(span=> (*__ka::at(#variable, &#callee_tokens)));
             site
         });
         let tokens = quote_spanned!(span=> #callee_tokens(#(#tokens),*));
-        (node(ExprKind::CallValue(is_fn_mut, callee, arguments), span), tokens)
+        (node(ExprKind::CallValue(runs_as_copy, callee, arguments), span), tokens)
     }
 
     pub(super) fn closure(&mut self, closure: &syn::ExprClosure) -> Both {

@@ -51,9 +51,10 @@ pub mod methods {
     pub use crate::twin::earlier::Earlier as _;
     pub use crate::twin::imports::NotImported as _;
     pub use crate::twin::probes::{
-        ConvertedError as _, CopyType as _, ElementVariant as _, KeptError as _, KnownType as _, MutableCall as _,
-        MutableIndex as _, NamedReceiver as _, OtherOperands as _, OtherReceiver as _, OtherType as _,
-        OtherVariant as _, PrimitiveOperands as _, SharedIndex as _, SingleCall as _, UnknownType as _,
+        ConvertedError as _, CopiedCall as _, CopyType as _, ElementVariant as _, KeptError as _, KnownType as _,
+        MovedCall as _, MutableCall as _, MutableIndex as _, NamedReceiver as _, OtherOperands as _,
+        OtherReceiver as _, OtherType as _, OtherVariant as _, PrimitiveOperands as _, SharedIndex as _,
+        UnknownType as _,
     };
 }
 

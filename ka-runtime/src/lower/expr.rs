@@ -81,11 +81,10 @@ impl Lowerer<'_> {
             ExprKind::Repeat(site, part) => self.repeat(*site, part),
             ExprKind::Record { site, path, fields, rest } => self.construct(*site, path, fields, rest.as_ref()),
             ExprKind::Method(site, receiver, arguments) => self.method(*site, receiver, arguments),
-            ExprKind::CallValue(is_fn_mut, function, arguments) => {
+            ExprKind::CallValue(runs_as_copy, function, arguments) => {
                 self.refuse_implied_index_mut(function)?;
                 let mut function = self.place(function, false)?;
-                // An `FnOnce` runs as a copy, whose changes a later call does not see.
-                if is_fn_mut.is_some_and(|site| matches!(self.site(site), Tag::Truth(false))) {
+                if runs_as_copy.is_some_and(|site| matches!(self.site(site), Tag::Truth(true))) {
                     function = self.read(function.target());
                 }
                 let arguments = self.values(arguments)?;

@@ -52,23 +52,34 @@ probe!(CopyType OtherType fn is_copy() -> bool {
     [T: Copy] T => true, [T] T => false
 });
 
-/// The probe of an `FnMut` with these parameters.
+/// Whether a call runs a copy of a function, whose changes a later call does not see. An `FnMut` runs in place.
+#[doc(hidden)]
 pub trait MutableCall<Params> {
-    /// It is one.
-    fn is_fn_mut(&self) -> bool {
-        true
-    }
-}
-
-/// The probe of any other function.
-pub trait SingleCall {
-    /// It is not.
-    fn is_fn_mut(&self) -> bool {
+    fn runs_as_copy(&self) -> bool {
         false
     }
 }
 
-impl<T> SingleCall for &Site<T> {}
+/// Any other is an `FnOnce`. A call can take that from a `Copy` value, or from behind a reference, only by copying.
+#[doc(hidden)]
+pub trait CopiedCall<Marker> {
+    fn runs_as_copy(&self) -> bool {
+        true
+    }
+}
+
+impl<T: Copy> CopiedCall<()> for &Site<T> {}
+impl<T> CopiedCall<[(); 0]> for &Site<&mut T> {}
+
+/// What is left is moved, and may be a parameter that stands for a `&mut`. Lookup tries `&mut self` last.
+#[doc(hidden)]
+pub trait MovedCall {
+    fn runs_as_copy(&mut self) -> bool {
+        false
+    }
+}
+
+impl<T> MovedCall for &Site<T> {}
 
 probe!(ConvertedError KeptError fn error_conversion() -> Option<CalleeFn> {
     [T, E, U, F: mirrors::From<E>] (Result<T, E>, Result<U, F>) => Some(F::from_marked_as_device.body()),

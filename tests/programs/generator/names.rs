@@ -89,6 +89,9 @@ impl Generator {
             1 => names.iter_mut().for_each(|name| *name = format!("{new_owner}::{name}")),
             // Other code writes the prelude's variants by their usual names.
             2 | 3 if !matches!(ty, Ty::Option(_) | Ty::Result(..)) => names.rotate_left(1),
+            // Under another name, `None` is a constant, which must be a device type.
+            _ if matches!(ty, Ty::Option(_))
+                && ty.to_string().split(|c: char| !c.is_alphanumeric()).any(|word| word == "T") => {}
             _ => names.iter_mut().for_each(|name| *name = self.fresh("Renamed")),
         }
         let mut imports = String::new();
