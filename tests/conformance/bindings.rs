@@ -196,6 +196,16 @@ fn an_index_is_mutable_where_rustc_makes_it_so() {
         },
         "`index_mut`"
     );
+    refused!(
+        |x| {
+            let (mut a, mut b) = (x, x);
+            let mut buffers = Buffers([&mut a, &mut b]);
+            let written: &mut f32 = buffers[0];
+            *written = 0.0;
+            a
+        },
+        "`index_mut`"
+    );
 }
 
 #[test]

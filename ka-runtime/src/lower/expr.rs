@@ -304,6 +304,9 @@ impl Lowerer<'_> {
             Stmt::Expr(expr) => self.value(expr).map(drop),
             Stmt::Let(pattern, value, otherwise) => self.at(value, |this| {
                 let place = this.matched_place(value, [pattern])?;
+                if place.depth() > 0 {
+                    this.refuse_implied_index_mut(value)?;
+                }
                 if let Some(otherwise) = otherwise {
                     let matches = this.test(pattern, &place)?;
                     this.unless(matches, |this| this.value(otherwise))?;

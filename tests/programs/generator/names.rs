@@ -89,9 +89,10 @@ impl Generator {
             1 => names.iter_mut().for_each(|name| *name = format!("{new_owner}::{name}")),
             // Other code writes the prelude's variants by their usual names.
             2 | 3 if !matches!(ty, Ty::Option(_) | Ty::Result(..)) => names.rotate_left(1),
-            // Under another name, `None` is a constant, which must be a device type.
-            _ if matches!(ty, Ty::Option(_))
-                && ty.to_string().split(|c: char| !c.is_alphanumeric()).any(|word| word == "T") => {}
+            // Under another name `None` is a constant, which generic code cannot use.
+            _ if matches!(ty, Ty::Option(_)) => {
+                names.iter_mut().filter(|name| *name == "Some").for_each(|name| *name = self.fresh("Renamed"));
+            }
             _ => names.iter_mut().for_each(|name| *name = self.fresh("Renamed")),
         }
         let mut imports = String::new();

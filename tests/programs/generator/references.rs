@@ -125,6 +125,8 @@ impl Generator {
             self.declare(&format!("(*{name}[0])"), ty.clone(), Access::Write, Holder::Unique);
             return Some(split);
         }
-        Some(format!("{split}let {}: {}{ty} = {name}[0];\n", self.bind_reference(ty, access), access.borrow()))
+        // A kernel refuses to guess which method an implicit reborrow calls.
+        let borrow = access.borrow();
+        Some(format!("{split}let {}: {borrow}{ty} = {borrow}*{name}[0];\n", self.bind_reference(ty, access)))
     }
 }
