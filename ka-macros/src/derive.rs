@@ -1,7 +1,7 @@
 //! `#[derive(DeviceType)]`.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Fields, Generics, Member, Type, parse_quote};
@@ -153,9 +153,14 @@ impl Derive<'_> {
             quote!(#path { #(#members: #names),* } => { #choose #(#fields)* })
         });
         let header = self.header(&generics, quote!(::ka::DeviceType));
+        let (acyclic, fields) = (format_ident!("A_DEVICE_TYPE_CANNOT_CONTAIN_ITSELF"), self.field_types());
+        let fields = fields.map(|ty| quote_spanned!(ty.span()=> <#ty as ::ka::DeviceType>::#acyclic;));
         quote! {
             unsafe #header {
+                const #acyclic: () = { #(#fields)* };
+
                 fn ty() -> __ka::Ty {
+                    <Self as ::ka::DeviceType>::#acyclic;
                     __ka::Ty::Record(<Self as __ka::Record>::DECLARATION, ::std::vec![#(#types),*])
                 }
 

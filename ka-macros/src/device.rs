@@ -8,7 +8,7 @@ use syn::{Attribute, Block, Expr, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, S
 use crate::body::last_name;
 use crate::mirror::{AddMirrors, is_standard, is_unmirrored, mirror_of, provided_methods, require_standard_traits};
 use crate::original::{Owner, impl_marker};
-use crate::twin::{Source, Surroundings, WithoutHints, conditions, hidden, private_ident, twin};
+use crate::twin::{Source, Surroundings, WithoutHints, conditions, hidden, mentions, private_ident, twin};
 use crate::{Errors, hiding, misplaced};
 
 /// Whose code an item is. Only the runtime uses other than `User`.
@@ -83,6 +83,12 @@ impl Expansion {
         let is_intrinsic =
             |attribute: &mut Attribute| self.role != Role::User && attribute.path().is_ident("intrinsic");
         let intrinsic: Option<Expr> = attributes.extract_if(.., is_intrinsic).next().and_then(|a| a.parse_args().ok());
+        let hides_condition = |attribute: &&Attribute| {
+            attribute.path().is_ident("cfg_attr") && mentions(quote!(#attribute), &["cfg".to_owned()])
+        };
+        if let Some(attribute) = attributes.iter().find(hides_condition) {
+            self.errors.add(attribute, "a kernel cannot see this `cfg`; write `#[cfg(..)]` by itself");
+        }
         let surroundings = self.surroundings.clone().and_signature(&signature);
         let source = match (&intrinsic, body.as_deref()) {
             (Some(intrinsic), _) => Some(Source::Intrinsic(intrinsic)),
@@ -138,6 +144,10 @@ impl Expansion {
         }
         let mut twins = Vec::new();
         for member in &mut block.items {
+            if let (ImplItem::Macro(call), Some(_)) = (&member, &block.trait_) {
+                self.errors
+                    .add(call, "a kernel cannot see the methods that this macro writes; let it write the whole impl");
+            }
             let ImplItem::Fn(method) = member else { continue };
             let mut signature = method.sig.clone();
             if joins_trait && self.role.needs_sized(&signature) {

@@ -386,3 +386,46 @@ fn a_unit_struct_is_a_pattern() {
     }
     same!(marked: usize => usize; 0 => 1, 1 => 0);
 }
+
+#[test]
+fn an_index_reaches_the_impl_that_rustc_picks() {
+    #[derive(DeviceType)]
+    struct Row([i32; 3]);
+    #[device]
+    impl Index<usize> for Row {
+        type Output = i32;
+
+        fn index(&self, place: usize) -> &i32 {
+            &self.0[place]
+        }
+    }
+    #[device]
+    impl IndexMut<usize> for Row {
+        fn index_mut(&mut self, place: usize) -> &mut i32 {
+            &mut self.0[place]
+        }
+    }
+    #[device]
+    impl Index<i32> for Row {
+        type Output = i32;
+
+        fn index(&self, offset: i32) -> &i32 {
+            &self.0[(offset + 1) as usize]
+        }
+    }
+    #[device]
+    impl Index<usize> for &Row {
+        type Output = i32;
+
+        fn index(&self, _: usize) -> &i32 {
+            &self.0[2]
+        }
+    }
+    #[device]
+    fn entries(x: i32) -> [i32; 3] {
+        let row = Row([x, 10, 20]);
+        let borrowed = &row;
+        [row[0], row[0_usize], borrowed[0_usize]]
+    }
+    same!(entries: i32 => [i32; 3]; 1 => [10, 1, 20]);
+}

@@ -169,3 +169,50 @@ fn a_table_counts_once_however_often_it_is_used() {
     chained!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
     same!(chained: usize => usize; 1, 65_535);
 }
+
+#[test]
+fn a_constant_that_is_too_large_is_refused() {
+    static LARGE: [f32; 1 << 24] = [0.0; 1 << 24];
+    const EMPTY: [[f32; 0]; 1 << 40] = [[]; 1 << 40];
+    refused!(|x| LARGE[x as usize], "use a `View`");
+    refused!(|x| EMPTY[x as usize].len() as f32, "use a `View`");
+}
+
+#[test]
+fn a_default_that_changes_or_panics_is_refused() {
+    #[derive(DeviceType)]
+    struct Ticket<const PANICS: bool>(u32);
+    impl<const PANICS: bool> Default for Ticket<PANICS> {
+        fn default() -> Self {
+            static NEXT: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);
+            assert!(!PANICS);
+            Self(NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed))
+        }
+    }
+    refused!(|x| x + Ticket::<false>::default().0 as f32, "always be the same");
+    refused!(|x| x + Ticket::<true>::default().0 as f32, "panicked");
+}
+
+#[test]
+fn a_type_is_not_known_by_its_last_name() {
+    type Pointer = *const f32;
+    refused!(|x| &x as Pointer as usize as f32, "no type `*const f32`");
+
+    mod own {
+        #[derive(Clone, Copy, ka::DeviceType)]
+        pub enum Option {
+            None,
+            Some(f32),
+        }
+
+        impl IntoIterator for Option {
+            type Item = f32;
+            type IntoIter = std::array::IntoIter<f32, 2>;
+
+            fn into_iter(self) -> Self::IntoIter {
+                [1.0; 2].into_iter()
+            }
+        }
+    }
+    refused!(|x| [own::Option::Some(x), own::Option::None].into_iter().flatten().sum(), "ranges and arrays");
+}

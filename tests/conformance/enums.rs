@@ -36,7 +36,7 @@ fn a_variant_without_scalars_can_be_assigned() {
 }
 
 #[test]
-#[allow(clippy::needless_late_init, clippy::type_complexity)]
+#[allow(clippy::init_numbered_fields, clippy::needless_late_init, clippy::type_complexity)]
 fn generic_code_can_store_any_variant() {
     #[device]
     fn shuffled<T: Copy>(value: T, place: usize) -> [Option<Option<T>>; 4] {
@@ -58,7 +58,7 @@ fn generic_code_can_store_any_variant() {
     }
     #[device]
     fn through_choice<T: Copy>(a: T, b: T, first: bool) -> (Option<T>, Option<T>) {
-        let (mut empty, mut full) = (None, Some(a));
+        let (mut empty, mut full) = (None {}, Some { 0: a });
         *(if first { &mut empty } else { &mut full }) = Some(b);
         (empty, full)
     }
@@ -132,6 +132,17 @@ fn variants_without_fields_cast_to_their_discriminants() {
     fn number(value: Empty) -> i64 {
         value as i64
     }
+    #[derive(Clone, Copy, Debug, DeviceType)]
+    #[repr(i128)]
+    enum Wide {
+        Last = i128::MAX,
+        Zero = 0,
+    }
+    #[device]
+    fn low_bits(value: Wide) -> i64 {
+        value as i64
+    }
+    same!(low_bits: Wide => i64; Wide::Last => -1, Wide::Zero => 0);
     same!(number: Empty => i64; Empty::Unit => -2, Empty::Round() => -1, Empty::Curly {} => 0);
 }
 

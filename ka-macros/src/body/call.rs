@@ -132,8 +132,8 @@ impl Translator<'_> {
     /// A value that the host evaluates when the kernel is lowered.
     pub(super) fn constant(&mut self, value: &impl ToTokens) -> Both {
         let span = value.span();
-        let (site, variable) = self.site("constant", span);
-        (node(ExprKind::Constant(site), span), quote_spanned!(span=> __ka::constant(#variable, || #value)))
+        let ((site, variable), take) = (self.site("constant", span), private_ident("take"));
+        (node(ExprKind::Constant(site), span), quote_spanned!(span=> __ka::constant(#variable, |#take| #take(&#value))))
     }
 
     /// The operand of `?`. In `Err(error)?` nothing gives `Ok` a type, so no probe may ask for its structure.

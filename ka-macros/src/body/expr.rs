@@ -241,7 +241,7 @@ impl Translator<'_> {
         }
         let (at, at_tokens) = self.expr(&index.index);
         let (site, variable) = self.operator_site("index", Some("index_mut_if_any"), span);
-        let tokens = quote_spanned!(span=> (*#base_tokens.index_in_a_kernel(#variable, #at_tokens)));
+        let tokens = quote_spanned!(span=> (*(&#base_tokens).index_in_a_kernel(#variable, #at_tokens)));
         (node(ExprKind::Index(site, base, at), span), tokens)
     }
 

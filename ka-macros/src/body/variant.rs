@@ -45,7 +45,7 @@ impl Translator<'_> {
             _ => {
                 let value = private_ident("value");
                 let test = quote!(|#value| match #value { #path { .. } => true, _ => false });
-                (self.probed_site("tested_variant", "variant_if_element", span), "tested_variant", test)
+                (self.probed_site("tested_variant", "variant_that_passes", span), "tested_variant", test)
             }
         };
         let tie = Ident::new(tie, span);

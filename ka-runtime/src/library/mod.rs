@@ -52,9 +52,9 @@ pub mod methods {
     pub use crate::twin::imports::NotImported as _;
     pub use crate::twin::probes::{
         ConvertedError as _, CopiedCall as _, CopyType as _, ElementVariant as _, KeptError as _, KnownType as _,
-        MovedCall as _, MutableCall as _, MutableIndex as _, NamedReceiver as _, OtherOperands as _,
-        OtherReceiver as _, OtherType as _, OtherVariant as _, PrimitiveOperands as _, SharedIndex as _,
-        UnknownType as _,
+        MovedCall as _, MutableCall as _, MutableIndex as _, MutableLiteral as _, NamedReceiver as _,
+        OptionVariant as _, OtherOperands as _, OtherReceiver as _, OtherType as _, OtherVariant as _,
+        PrimitiveOperands as _, SharedIndex as _, SharedLiteral as _, UnknownType as _,
     };
 }
 

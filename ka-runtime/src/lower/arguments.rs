@@ -91,7 +91,10 @@ impl Lowerer<'_> {
         if let Some(known) = self.constants.by_source.get(&(evaluate as usize)) {
             return Ok(known.clone());
         }
-        let Constant { ty, words, variants } = evaluate();
+        let Constant { ty, words, variants } = self.on_host(evaluate)?;
+        if ty.size() > Constant::MAX_SIZE {
+            return self.fail(format!("a value has more than {} parts; use a `View`", Constant::MAX_SIZE));
+        }
         let content = (format!("{ty:?}"), words.clone(), variants.clone());
         let value = match self.constants.by_content.get(&content) {
             Some(known) => known.clone(),

@@ -42,7 +42,7 @@ impl Holes {
 impl Lowerer<'_> {
     /// The value that stands for a type before anything is assigned, if it is made of scalars that an item can hold.
     pub(super) fn zeros(&mut self, ty: &Ty) -> Option<Node> {
-        let fits = size(ty) <= MOST_LOCAL_SCALARS;
+        let fits = ty.size() <= MOST_LOCAL_SCALARS;
         fits.then(|| Node::of_type(ty, &mut |primitive| self.zero(primitive)))?
     }
 
@@ -124,15 +124,4 @@ fn shape_of(place: &Node) -> Node {
 
 fn holds_reference(node: &Node) -> bool {
     matches!(node, Node::View(_) | Node::Group(Kind::Reference, _)) || node.parts().iter().any(holds_reference)
-}
-
-/// How many scalars and empty parts a type has.
-fn size(ty: &Ty) -> usize {
-    let total = |parts: &mut dyn Iterator<Item = &Ty>| parts.map(size).fold(0, usize::saturating_add).max(1);
-    match ty {
-        Ty::Tuple(parts) => total(&mut parts.iter()),
-        Ty::Array(part, len) => size(part).saturating_mul((*len).max(1)),
-        Ty::Record(_, variants) => total(&mut variants.iter().flatten()),
-        _ => 1,
-    }
 }

@@ -119,7 +119,13 @@ impl Lowerer<'_> {
                 Ok(Node::scalar(to, self.ir.convert(Conversion::Bitcast, ir_type(to), a)))
             }
             (Intrinsic::Same, [a]) => Ok(a.clone()),
-            (Intrinsic::Constant(value), []) => self.constant(value),
+            (Intrinsic::Constant(value), []) => {
+                let [a, b] = [self.on_host(value)?, self.on_host(value)?];
+                if (a.words, a.variants) != (b.words, b.variants) {
+                    return self.fail("the host computes this once for the kernel, so it must always be the same");
+                }
+                self.constant(value)
+            }
             (Intrinsic::Clone, [value]) => self.cloned(value, references(returns).0),
             (Intrinsic::Temporary, [items]) if items.depth() == 0 => Ok(items.clone()),
             (Intrinsic::Temporary, _) => {
@@ -190,10 +196,10 @@ impl Lowerer<'_> {
     fn same_variant(&mut self, holds_for: fn(usize, usize) -> bool, left: &Node, right: &Node) -> Flow {
         let (Some(a), Some(b)) = (self.tag(left), self.tag(right)) else { return self.unexpected("`==`") };
         let count = left.parts().len() - 1;
-        let is_equality = holds_for(0, 0);
+        let is_equality = self.on_host(|| holds_for(0, 0))?;
         let mut result = self.ir.compare(if is_equality { CompareOp::Eq } else { CompareOp::Ne }, a, b);
         for (i, j) in (0..count).flat_map(|i| (0..count).map(move |j| (i, j))) {
-            if holds_for(i, j) != ((i == j) == is_equality) {
+            if self.on_host(|| holds_for(i, j))? != ((i == j) == is_equality) {
                 let both =
                     [(a, i), (b, j)].map(|(tag, number)| self.ir.compare_with(CompareOp::Eq, tag, number as i64));
                 let is_this_pair = self.all(both);

@@ -28,6 +28,7 @@ mod storage;
 mod stream;
 mod view;
 
+use std::panic::UnwindSafe;
 use std::rc::Rc;
 
 pub use algorithm::AlgorithmIntrinsic;
@@ -56,7 +57,7 @@ use crate::types::{Ty, ViewWords};
 use crate::{Error, ErrorKind, Result};
 
 /// The most expressions that a kernel can have once every call is inlined.
-const MOST_EXPRESSIONS: usize = 2_000_000;
+pub(crate) const MOST_EXPRESSIONS: usize = 2_000_000;
 
 /// What is needed to lower a kernel.
 pub(crate) struct Source<'a> {
@@ -349,6 +350,12 @@ impl<'a> Lowerer<'a> {
     /// For what rustc's checks should have made impossible.
     fn unexpected<T>(&self, what: &str) -> Flow<T> {
         self.fail(format!("kernels do not support this use of {what}"))
+    }
+
+    /// Runs a user's plain code.
+    fn on_host<T>(&self, work: impl FnOnce() -> T + UnwindSafe) -> Flow<T> {
+        std::panic::catch_unwind(work)
+            .or_else(|_| self.fail("the host computes this for the kernel, and that panicked"))
     }
 
     fn site(&self, site: Site) -> &Tag {

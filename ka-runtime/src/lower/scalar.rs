@@ -68,10 +68,10 @@ fn limits(ty: Primitive) -> (i64, i64) {
 }
 
 impl Lowerer<'_> {
-    /// The primitive that a type's name ends in, behind any references.
+    /// The primitive of this name, behind any references.
     pub(super) fn primitive(&self, type_name: &str) -> Flow<Primitive> {
-        let name = type_name.rsplit(['&', ' ']).next().unwrap_or_default();
-        Primitive::named(name).map_or_else(|| self.fail(format!("kernels have no type `{name}`")), Ok)
+        let name = type_name.replace("&mut ", "").replace('&', "");
+        Primitive::named(&name).map_or_else(|| self.fail(format!("kernels have no type `{name}`")), Ok)
     }
 
     /// The number behind any references.
@@ -329,7 +329,7 @@ impl Lowerer<'_> {
         let wide_tag = self.ir.resize(tag, Type::I64, false);
         let mut result = self.ir.binary_with(BinaryOp::Add, wide_tag, first as i64);
         for (number, variant) in (0..).zip(declaration.variants) {
-            if variant.discriminant != first + i128::from(number) {
+            if variant.discriminant != first.wrapping_add(number.into()) {
                 let (is_held, value) = (
                     self.ir.compare_with(CompareOp::Eq, tag, number),
                     self.ir.integer(Type::I64, variant.discriminant as i64),

@@ -1,6 +1,7 @@
 //! What the never-run copy of a body calls. Only the signatures matter: each ties a site to a type.
 
 use super::probes::MutableCall;
+use super::tags::Constant;
 use super::{Body, CalleeFn, Calling, Func, Site, StandsFor, Twin};
 use crate::types::{Record, Words};
 
@@ -48,8 +49,8 @@ never_run! {
     fn function[F, G: TwinOf<F, Params, B>, Params, B](Site<Calling<Twin<B, ()>, F>>, F, G) -> F;
     /// The site has the types of the parameters of a `func!`.
     fn func_at[P, F, C](Site<P>) -> Func<P, F, C>;
-    /// The site has a closure that gives a constant.
-    fn constant[T, F: Fn() -> T](Site<F>, F) -> T;
+    /// The site has a closure that lends a constant, which may be too large for a stack.
+    fn constant[T, F: Fn(fn(&T) -> Constant) -> Constant](Site<(T, F)>, F) -> T;
     /// The site has a closure that formats a message.
     fn formatter[F: Fn(&mut Words) -> String](Site<F>, F) -> ();
 }

@@ -1,55 +1,52 @@
 //! Questions whose answer depends on whether a bound holds.
 //!
-//! Each is asked of a `&Site`. Method lookup tries the impl for `Site` first, and takes that for `&Site` only if the
-//! first one's bounds do not hold.
+//! Each is asked of a `&Site`. Method lookup tries `&self` on `Site`, then `&self` and `&mut self` on `&Site`, then
+//! `self` on `Site`, and takes the first impl whose bounds hold.
 
 use super::tags::Indexing;
 use super::{CalleeFn, Calling, HasBody, Signed, Site, Twin, conjure};
 use crate::library::mirrors;
 use crate::types::{DeviceType, Element, Record, Ty, Words};
 
+/// A question, and a trait for each answer in the order in which lookup tries them.
 macro_rules! probe {
-    ($yes:ident $no:ident fn $method:ident() -> $result:ty {
-        [$($strong:tt)*] $strong_site:ty => $if_so:expr, [$($weak:tt)*] $weak_site:ty => $if_not:expr
-    }) => {
+    (fn $method:ident() -> $result:ty { $($name:ident($($this:tt)*) [$($generics:tt)*] $site:ty => $answer:expr,)* }) => {$(
         #[doc(hidden)]
-        pub trait $yes {
-            fn $method(&self) -> $result;
+        pub trait $name: Sized {
+            fn $method($($this)*) -> $result;
         }
 
-        impl<$($strong)*> $yes for Site<$strong_site> {
-            fn $method(&self) -> $result {
-                $if_so
+        impl<$($generics)*> $name for $site {
+            fn $method($($this)*) -> $result {
+                $answer
             }
         }
-
-        #[doc(hidden)]
-        pub trait $no {
-            fn $method(&self) -> $result;
-        }
-
-        impl<$($weak)*> $no for &Site<$weak_site> {
-            fn $method(&self) -> $result {
-                $if_not
-            }
-        }
-    };
+    )*};
 }
 
-probe!(KnownType UnknownType fn ty_if_known() -> Option<fn() -> Ty> {
-    [T: DeviceType] T => Some(T::ty), [T] T => None
+probe!(fn ty_if_known() -> Option<fn() -> Ty> {
+    KnownType(&self) [T: DeviceType] Site<T> => Some(T::ty),
+    UnknownType(&self) [T] &Site<T> => None,
 });
 
-probe!(PrimitiveOperands OtherOperands fn has_primitive_operands() -> bool {
-    [L: Concrete, R: Concrete] (L, R) => true, [T] T => false
+probe!(fn has_primitive_operands() -> bool {
+    PrimitiveOperands(&self) [L: Concrete, R: Concrete] Site<(L, R)> => true,
+    OtherOperands(&self) [T] &Site<T> => false,
 });
 
-probe!(MutableIndex SharedIndex fn index_mut_if_any() -> Option<CalleeFn> {
-    [A: mirrors::IndexMut<I> + ?Sized, I] Indexing<A, I> => Some(A::index_mut_marked_as_device.body()), [T] T => None
+// An index that is still any integer becomes an `i32`, as in the original, whatever types `IndexMut` takes.
+probe!(fn index_mut_if_any() -> Option<CalleeFn> {
+    MutableLiteral(&self) [A: mirrors::IndexMut<i32> + ?Sized] Site<Indexing<A, i32>> =>
+        Some(A::index_mut_marked_as_device.body()),
+    SharedLiteral(&self) [A: ?Sized] &Site<Indexing<A, i32>> => None,
+    MutableIndex(&mut self) [A: mirrors::IndexMut<I> + ?Sized, I] &Site<Indexing<A, I>> =>
+        Some(A::index_mut_marked_as_device.body()),
+    SharedIndex(self) [T] Site<T> => None,
 });
 
-probe!(CopyType OtherType fn is_copy() -> bool {
-    [T: Copy] T => true, [T] T => false
+probe!(fn is_copy() -> bool {
+    CopyType(&self) [T: Copy] Site<T> => true,
+    OtherType(&self) [T] &Site<T> => false,
 });
 
 /// Whether a call runs a copy of a function, whose changes a later call does not see. An `FnMut` runs in place.
@@ -81,22 +78,27 @@ pub trait MovedCall {
 
 impl<T> MovedCall for &Site<T> {}
 
-probe!(ConvertedError KeptError fn error_conversion() -> Option<CalleeFn> {
-    [T, E, U, F: mirrors::From<E>] (Result<T, E>, Result<U, F>) => Some(F::from_marked_as_device.body()),
-    [T] T => None
+probe!(fn error_conversion() -> Option<CalleeFn> {
+    ConvertedError(&self) [T, E, U, F: mirrors::From<E>] Site<(Result<T, E>, Result<U, F>)> =>
+        Some(F::from_marked_as_device.body()),
+    KeptError(&self) [T] &Site<T> => None,
 });
 
-probe!(ElementVariant OtherVariant fn variant_if_element() -> fn() -> Option<usize> {
-    [T: Element + Record, F: Fn(&T) -> bool + Copy] (T, F) => || {
+// The host can make each variant of an element, and the `None` of any `Option`.
+probe!(fn variant_that_passes() -> fn() -> Option<usize> {
+    ElementVariant(&self) [T: Element + Record, F: Fn(&T) -> bool + Copy] Site<(T, F)> => || {
         let passes = |tag: &usize| conjure::<F>()(&T::from_words(&mut Words::Wide(&[*tag as u64])));
         (0..T::DECLARATION.variants.len()).find(passes)
     },
-    [T] T => || None
+    OptionVariant(&self) [T, F: Fn(&Option<T>) -> bool + Copy] &Site<(Option<T>, F)> =>
+        || Some(usize::from(!conjure::<F>()(&None))),
+    OtherVariant(&mut self) [T] &Site<T> => || None,
 });
 
-probe!(NamedReceiver OtherReceiver fn is_named() -> bool {
-    [B, T: Named + ?Sized, const OPAQUE: bool, R, Real: ?Sized] Calling<Twin<Signed<B, T, OPAQUE>, R>, Real> => true,
-    [T] T => false
+probe!(fn is_named() -> bool {
+    NamedReceiver(&self) [B, T: Named + ?Sized, const OPAQUE: bool, R, Real: ?Sized]
+        Site<Calling<Twin<Signed<B, T, OPAQUE>, R>, Real>> => true,
+    OtherReceiver(&self) [T] &Site<T> => false,
 });
 
 /// A type whose inherent methods rustc can see, as opposed to a type parameter that stands for one.

@@ -79,11 +79,18 @@ pub struct Constant {
 }
 
 impl Constant {
+    /// The most scalars that one has. Lowering refuses more, so they are not read.
+    pub(crate) const MAX_SIZE: usize = crate::lower::MOST_EXPRESSIONS;
+
     pub(crate) fn of<T: DeviceType>(value: &T) -> Self {
-        Self::new(T::ty(), &Flat::of(value))
+        Self::new(T::ty(), std::slice::from_ref(value))
     }
 
-    fn new(ty: Ty, flat: &Flat) -> Self {
+    fn new(ty: Ty, values: &[impl DeviceType]) -> Self {
+        let mut flat = Flat::default();
+        if ty.size() <= Self::MAX_SIZE {
+            values.iter().for_each(|value| value.flatten(&mut flat));
+        }
         Self { ty, words: flat.words[..].into(), variants: flat.variants[..].into() }
     }
 }
@@ -117,7 +124,8 @@ tags! {
         Tag::Type(TypeInfo { id: TypeId::of::<T::Value>(), ty: Some(T::Value::ty) });
     Truth: fn truth[T](T, truth: bool) => Tag::Truth(truth);
     Length: fn length[T, const N: usize]([T; N]) => Tag::Length(N);
-    Constant: fn constant[T: Fixed<Marker>, Marker, F: Fn() -> T + Copy](F) => Tag::Constant(|| conjure::<F>()().constant());
+    Constant: fn constant[T: Fixed<Marker>, Marker, F: Fn(fn(&T) -> Constant) -> Constant + Copy]((T, F)) =>
+        Tag::Constant(|| conjure::<F>()(T::constant));
     Call: fn call[B: Body, R](Twin<B, R>) => Tag::Call(B::callee, None);
     Call: fn path[B: Body, R, F](Calling<Twin<B, R>, F>, name: &'static str, is_named: bool, is_imported: bool) =>
         Tag::Call(B::callee, Some(Route { name, id: Some(typeid::of::<F>()), is_named, is_imported }));
@@ -182,9 +190,7 @@ impl<T: DeviceType> Fixed<()> for T {
 #[diagnostic::do_not_recommend]
 impl<T: DeviceType> Fixed<[(); 0]> for &[T] {
     fn constant(&self) -> Constant {
-        let mut flat = Flat::default();
-        self.iter().for_each(|entry| entry.flatten(&mut flat));
-        Constant::new(Ty::Reference(false, Box::new(Ty::Array(Box::new(T::ty()), self.len()))), &flat)
+        Constant::new(Ty::Reference(false, Box::new(Ty::Array(Box::new(T::ty()), self.len()))), self)
     }
 }
 

@@ -32,6 +32,10 @@ use crate::twin::CalleeFn;
             and wrap a closure in `ka::func!`"
 )]
 pub unsafe trait DeviceType {
+    /// Names that of each part, so that rustc finds a cycle where `ty` would never end.
+    #[doc(hidden)]
+    const A_DEVICE_TYPE_CANNOT_CONTAIN_ITSELF: () = ();
+
     #[doc(hidden)]
     fn ty() -> Ty;
 
@@ -56,6 +60,21 @@ pub enum Ty {
     View(Box<Ty>, usize, Codec),
     /// A function from the host: what makes it from its captured values, and their type.
     Function(CalleeFn, Box<Ty>),
+}
+
+impl Ty {
+    /// How many scalars and empty parts it has, behind references too.
+    pub(crate) fn size(&self) -> usize {
+        let total =
+            |parts: &mut dyn Iterator<Item = &Self>| parts.map(Self::size).fold(0, usize::saturating_add).max(1);
+        match self {
+            Self::Tuple(parts) => total(&mut parts.iter()),
+            Self::Array(part, len) => part.size().saturating_mul((*len).max(1)),
+            Self::Record(_, variants) => total(&mut variants.iter().flatten()),
+            Self::Reference(_, target) => target.size(),
+            _ => 1,
+        }
+    }
 }
 
 /// The parameter words of a launch. Most launches have few enough for the stack.
@@ -139,6 +158,8 @@ macro_rules! references {
     ($($mutable:literal $reference:ty),*) => {$(
         // SAFETY: a reference is flattened as what it refers to.
         unsafe impl<T: DeviceType + ?Sized> DeviceType for $reference {
+            const A_DEVICE_TYPE_CANNOT_CONTAIN_ITSELF: () = T::A_DEVICE_TYPE_CANNOT_CONTAIN_ITSELF;
+
             fn ty() -> Ty {
                 Ty::Reference($mutable, Box::new(T::ty()))
             }
@@ -154,6 +175,8 @@ references!(false &T, true &mut T);
 
 // SAFETY: it flattens `K` values of type `T`.
 unsafe impl<T: DeviceType, const K: usize> DeviceType for [T; K] {
+    const A_DEVICE_TYPE_CANNOT_CONTAIN_ITSELF: () = T::A_DEVICE_TYPE_CANNOT_CONTAIN_ITSELF;
+
     fn ty() -> Ty {
         Ty::Array(Box::new(T::ty()), K)
     }
@@ -188,6 +211,8 @@ macro_rules! tuples {
         // SAFETY: it flattens its parts in order.
         #[allow(non_snake_case, unused_variables)]
         unsafe impl<$($part: DeviceType),*> DeviceType for ($($part,)*) {
+            const A_DEVICE_TYPE_CANNOT_CONTAIN_ITSELF: () = { $(let () = $part::A_DEVICE_TYPE_CANNOT_CONTAIN_ITSELF;)* };
+
             fn ty() -> Ty {
                 Ty::Tuple(vec![$($part::ty()),*])
             }

@@ -40,7 +40,7 @@ pub fn place_among(types: &[TypeId], wanted: TypeId) -> Option<usize> {
 /// The names in a struct or an enum.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Declaration {
-    /// The type's name.
+    /// The type's name. Those that lowering knows have their paths, which no user's type can have.
     pub name: &'static str,
     /// What it is.
     pub kind: RecordKind,
@@ -89,8 +89,11 @@ const fn variant(name: &'static str, fields: &'static [&'static str], discrimina
 
 #[diagnostic::do_not_recommend]
 impl<T> Record for Option<T> {
-    const DECLARATION: &'static Declaration =
-        &Declaration::new("Option", RecordKind::Enum, &[variant("None", &[], 0), variant("Some", &["0"], 0)]);
+    const DECLARATION: &'static Declaration = &Declaration::new(
+        "std::option::Option",
+        RecordKind::Enum,
+        &[variant("None", &[], 0), variant("Some", &["0"], 0)],
+    );
 
     fn variant(&self) -> usize {
         self.is_some().into()
@@ -103,6 +106,8 @@ impl<T> Record for Option<T> {
 
 // SAFETY: it flattens the variant and then its field.
 unsafe impl<T: DeviceType> DeviceType for Option<T> {
+    const A_DEVICE_TYPE_CANNOT_CONTAIN_ITSELF: () = T::A_DEVICE_TYPE_CANNOT_CONTAIN_ITSELF;
+
     fn ty() -> Ty {
         Ty::Record(Self::DECLARATION, vec![Vec::new(), vec![T::ty()]])
     }
@@ -165,8 +170,11 @@ unsafe impl Element for Ordering {
 
 #[diagnostic::do_not_recommend]
 impl<T, E> Record for Result<T, E> {
-    const DECLARATION: &'static Declaration =
-        &Declaration::new("Result", RecordKind::Enum, &[variant("Ok", &["0"], 0), variant("Err", &["0"], 0)]);
+    const DECLARATION: &'static Declaration = &Declaration::new(
+        "std::result::Result",
+        RecordKind::Enum,
+        &[variant("Ok", &["0"], 0), variant("Err", &["0"], 0)],
+    );
 
     fn variant(&self) -> usize {
         self.is_err().into()
@@ -179,6 +187,8 @@ impl<T, E> Record for Result<T, E> {
 
 // SAFETY: it flattens the variant and then its field.
 unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
+    const A_DEVICE_TYPE_CANNOT_CONTAIN_ITSELF: () = <(T, E)>::A_DEVICE_TYPE_CANNOT_CONTAIN_ITSELF;
+
     fn ty() -> Ty {
         Ty::Record(Self::DECLARATION, vec![vec![T::ty()], vec![E::ty()]])
     }
@@ -224,6 +234,8 @@ macro_rules! ranges {
 
         // SAFETY: it flattens its two ends.
         unsafe impl<T: DeviceType> DeviceType for $range<T> {
+            const A_DEVICE_TYPE_CANNOT_CONTAIN_ITSELF: () = T::A_DEVICE_TYPE_CANNOT_CONTAIN_ITSELF;
+
             fn ty() -> Ty {
                 Ty::Record(Self::DECLARATION, vec![vec![T::ty(); 2]])
             }

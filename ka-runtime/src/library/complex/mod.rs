@@ -22,6 +22,8 @@ impl<T> Record for Complex<T> {
 
 // SAFETY: it flattens its two fields.
 unsafe impl<T: DeviceType> DeviceType for Complex<T> {
+    const A_DEVICE_TYPE_CANNOT_CONTAIN_ITSELF: () = T::A_DEVICE_TYPE_CANNOT_CONTAIN_ITSELF;
+
     fn ty() -> Ty {
         Ty::Record(Self::DECLARATION, vec![vec![T::ty(); 2]])
     }
