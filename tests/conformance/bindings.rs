@@ -325,6 +325,7 @@ fn a_ref_mut_binding_keeps_what_is_written_to_it() {
 }
 
 #[test]
+#[allow(clippy::needless_borrows_for_generic_args)]
 fn a_function_that_runs_once_runs_as_a_copy() {
     #[device]
     fn copies(count: impl FnOnce() -> i32 + Copy) -> i32 {
