@@ -382,7 +382,10 @@ fn a_unit_struct_is_a_pattern() {
     fn marked(place: usize) -> usize {
         let Marker = &&Marker;
         let mut all = [(Marker, 0); 2];
-        all[place] = (Marker, 1);
+        {
+            use items::*;
+            all[place] = (Marker, 1 + NOTHING as usize);
+        }
         all[0].1
     }
     same!(marked: usize => usize; 0 => 1, 1 => 0);

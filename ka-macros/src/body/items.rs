@@ -60,8 +60,9 @@ impl Translator<'_> {
         for (number, name) in self.scopes.visible().into_iter().filter(is_used).enumerate() {
             let site = private_ident(format_args!("outer{number}"));
             outside.extend(quote!(let #site = __ka::site_of(&#name);));
-            // A function has another type, and no binding can have the name of a constant or a static.
-            inside.extend(quote_spanned!(name.span()=> __ka::at(#site, &#name); { let #name @ _ = (); }));
+            // A function has another type, and `let` takes no static, nor a constant that may not match.
+            inside
+                .extend(quote_spanned!(name.span()=> __ka::at(#site, &#name); { let #name = __ka::value_at(#site); }));
         }
         quote!(#outside { #inside #copy })
     }
