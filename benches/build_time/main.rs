@@ -67,6 +67,7 @@ fn build(library: &Path, source: &str, flags: &[&str]) -> Result<f64> {
     let mut rustc = Command::new("rustc");
     rustc.args(["--edition=2024", "--out-dir", FOLDER]).args(flags).arg(path);
     rustc.arg("-L").arg(library.with_file_name("deps")).arg(format!("--extern=ka={}", library.display()));
+    rustc.arg("--extern=ka_runtime");
     let (before, start) = (childrens_seconds(), Instant::now());
     output(&mut rustc)?;
     Ok(childrens_seconds().zip(before).map_or(start.elapsed().as_secs_f64(), |(after, before)| after - before))
